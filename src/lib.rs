@@ -1,0 +1,13 @@
+#![allow(dead_code, unused_imports)]
+mod change;
+mod decide;
+mod error;
+mod git;
+mod github;
+mod limits;
+mod net;
+mod patch;
+mod plan;
+mod policy;
+mod secrets;
+mod text;
