@@ -1,0 +1,95 @@
+//! Binary hunks: zlib data in Git's base 85, either the whole file or a delta.
+
+use gix::bstr::ByteSlice;
+
+use super::reader::{Reader, malformed};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::delta::{self, Script};
+use crate::limits::{self, Budget};
+
+const DIGITS: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const NO_DIGIT: u8 = u8::MAX;
+const VALUES: [u8; 256] = {
+    let (mut values, mut n) = ([NO_DIGIT; 256], 0);
+    while n < DIGITS.len() {
+        values[DIGITS[n] as usize] = n as u8;
+        n += 1;
+    }
+    values
+};
+
+pub struct Binary<'a> {
+    line: usize,
+    is_delta: bool,
+    size: usize,
+    rows: &'a [u8],
+}
+
+impl<'a> Binary<'a> {
+    /// Reads the forward block, and the reverse one if there is one. That one is never inflated.
+    pub fn read(reader: &mut Reader<'a>) -> Result<Self> {
+        let forward = Self::block(reader)?.ok_or_else(|| reader.error("`literal` or `delta` is missing"))?;
+        Self::block(reader)?;
+        Ok(forward)
+    }
+
+    fn block(reader: &mut Reader<'a>) -> Result<Option<Self>> {
+        let line = reader.line;
+        let literal = reader.take("literal ");
+        let Some(size) = literal.or_else(|| reader.take("delta ")) else {
+            return Ok(None);
+        };
+        let size = size.to_str().ok().filter(|size| !size.starts_with('+')).and_then(|size| size.parse().ok());
+        let size = size.ok_or_else(|| malformed(line, "a broken size"))?;
+        let (start, mut scratch) = (reader.rest(), Vec::new());
+        while let Some(row) = reader.peek().filter(|row| !row.is_empty()) {
+            scratch.clear();
+            decode_row(row, &mut scratch).ok_or_else(|| reader.error("broken binary data"))?;
+            reader.advance();
+        }
+        let rows = reader.since(start);
+        reader.advance();
+        Ok(Some(Self { line, is_delta: literal.is_none(), size, rows }))
+    }
+
+    pub fn apply(&self, old: &[u8], budget: &mut Budget) -> Result<Vec<u8>> {
+        let broken = || malformed(self.line, "the binary data is corrupt, or not of the size that it declares");
+        limits::check_file_size(self.size)?;
+        budget.charge_object(self.size)?;
+        let mut packed = Vec::new();
+        self.rows.lines().try_for_each(|row| decode_row(row, &mut packed)).ok_or_else(broken)?;
+        let (data, _) =
+            delta::inflate(&packed, self.size).filter(|(_, used)| *used == packed.len()).ok_or_else(broken)?;
+        if !self.is_delta {
+            return Ok(data);
+        }
+        let script = Script::parse(&data).ok_or_else(broken)?;
+        limits::check_file_size(script.result_size)?;
+        budget.charge(script.result_size)?;
+        script.run(old).ok_or_else(|| Error {
+            kind: ErrorKind::Mismatch,
+            ..malformed(self.line, "the delta does not fit the file")
+        })
+    }
+}
+
+fn decode_row(row: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    let (length, digits) = match row.split_first()? {
+        (letter @ b'A'..=b'Z', digits) => (usize::from(letter - b'A') + 1, digits),
+        (letter @ b'a'..=b'z', digits) => (usize::from(letter - b'a') + 27, digits),
+        _ => return None,
+    };
+    if digits.len() != length.div_ceil(4) * 5 {
+        return None;
+    }
+    let end = out.len() + length;
+    for group in digits.chunks_exact(5) {
+        let add = |sum: u32, digit: &u8| {
+            let value = Some(VALUES[usize::from(*digit)]).filter(|value| *value != NO_DIGIT)?;
+            sum.checked_mul(85)?.checked_add(value.into())
+        };
+        out.extend_from_slice(&group.iter().try_fold(0, add)?.to_be_bytes());
+    }
+    out.truncate(end);
+    Some(())
+}

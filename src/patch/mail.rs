@@ -1,0 +1,220 @@
+//! The envelope of `git format-patch`: reading a series, and writing one message.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use gix::bstr::ByteSlice;
+
+use super::reader::{Reader, malformed};
+use super::{Patch, Saved, section};
+use crate::error::{Error, Result};
+use crate::git::{Identity, ObjectId};
+use crate::limits;
+
+const MAGIC_DATE: &str = " Mon Sep 17 00:00:00 2001";
+/// Holds the message in base64 when the mail's own form cannot.
+const MESSAGE_HEADER: &str = "X-Patchgate-Message";
+const MAX_HEADER_BYTES: usize = 8 * limits::MESSAGE_BYTES;
+
+pub fn starts_mail(line: &[u8]) -> bool {
+    let id = line.strip_prefix(b"From ").and_then(|rest| rest.strip_suffix(MAGIC_DATE.as_bytes()));
+    id.is_some_and(|id| ObjectId::from_hex(id).is_ok())
+}
+
+/// Mail programs and editors drop the trailing space.
+fn starts_signature(line: &[u8]) -> bool {
+    matches!(line, b"-- " | b"--")
+}
+
+pub(super) fn read_series<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) -> Result<()> {
+    while reader.peek().is_some() {
+        let line = reader.line;
+        reader.advance();
+        let headers = Headers::read(reader)?;
+        if headers.is_cover_letter() {
+            // It may hold an interdiff, which is no part of the series.
+            while reader.peek().is_some_and(|line| !starts_mail(line)) {
+                read_bases(reader, patch);
+                reader.advance();
+            }
+            continue;
+        }
+        let body = reader.skip_prose(|line| line == b"---" || starts_mail(line))?;
+        let dashes = reader.take("---").is_some();
+        reader.skip_prose(|line| line == b"---" || starts_mail(line))?;
+        if reader.peek().is_some_and(section::starts_section) {
+            if patch.steps.is_empty() {
+                patch.message = Some(headers.message(body, line)?);
+            }
+            patch.read_step(reader)?;
+        } else if reader.peek() == Some(b"---") {
+            return Err(reader.unexpected());
+        } else if dashes || reader.peek().is_none() && patch.steps.is_empty() && !body.lines().any(starts_signature) {
+            return Err(reader.error("a mail without its diff; the patch may be cut short"));
+        }
+        read_bases(reader, patch);
+        reader.skip_blank_lines();
+        if reader.peek().is_some_and(starts_signature) {
+            reader.skip_prose(|line| line == b"---" || starts_mail(line))?;
+        }
+        match reader.peek() {
+            Some(line) if section::starts_section(line) => return Err(reader.error("a diff in or after the signature")),
+            Some(line) if !starts_mail(line) => return Err(reader.unexpected()),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn read_bases<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) {
+    if let Some(id) = reader.take("base-commit: ") {
+        // With prerequisites, the line names a commit further down than the series' parent.
+        if std::iter::from_fn(|| reader.take("prerequisite-patch-id: ")).count() == 0 {
+            patch.bases.push(id.to_str_lossy());
+        }
+    }
+}
+
+struct Headers(Vec<(String, Vec<u8>)>);
+
+impl Headers {
+    fn read(reader: &mut Reader) -> Result<Self> {
+        let (mut fields, start) = (Vec::<(String, Vec<u8>)>::new(), reader.rest());
+        while let Some(line) = reader.peek().filter(|line| !line.is_empty()) {
+            let named = line
+                .split_once_str(":")
+                .filter(|(name, _)| name.iter().all(|b| b.is_ascii_alphanumeric() || *b == b'-'));
+            match (named, fields.last_mut()) {
+                (_, Some((_, value))) if b" \t".contains(&line[0]) => value.extend_from_slice(line),
+                (Some((name, value)), _) => fields.push((name.to_str_lossy().into(), value.to_vec())),
+                _ => return Err(reader.error("not a mail header; a commit message may hold a `From` line")),
+            }
+            reader.advance();
+            if reader.since(start).len() > MAX_HEADER_BYTES {
+                return Err(long_message());
+            }
+        }
+        let headers = Self(fields);
+        let encoded = headers
+            .get("Content-Transfer-Encoding")
+            .is_some_and(|how| !matches!(&how.to_ascii_lowercase()[..], b"7bit" | b"8bit"));
+        if encoded || headers.content_type().starts_with("multipart") {
+            return Err(
+                reader.error_with("a multipart or encoded mail", "Make the patch without --attach or --inline.")
+            );
+        }
+        reader.advance();
+        Ok(headers)
+    }
+
+    fn get(&self, name: &str) -> Option<&[u8]> {
+        self.0.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_ascii())
+    }
+
+    fn content_type(&self) -> String {
+        self.get("Content-Type").unwrap_or_default().to_str_lossy().to_lowercase()
+    }
+
+    /// The subject's `[PATCH 1/2]`, and the rest.
+    fn subject(&self) -> (&[u8], &[u8]) {
+        let subject = self.get("Subject").unwrap_or_default();
+        subject.strip_prefix(b"[").and_then(|rest| rest.split_once_str("]")).unwrap_or((b"", subject))
+    }
+
+    fn is_cover_letter(&self) -> bool {
+        let position = self.subject().0.rsplit_str(" ").next().and_then(|last| last.split_once_str("/"));
+        position.is_some_and(|(n, _)| !n.is_empty() && n.iter().all(|digit| *digit == b'0'))
+    }
+
+    fn message(&self, body: &[u8], line: usize) -> Result<String> {
+        if body.len() > MAX_HEADER_BYTES {
+            return Err(long_message());
+        }
+        let content_type = self.content_type();
+        let charset = content_type.split_once("charset=").map_or("utf-8", |(_, name)| name.trim_matches('"'));
+        let message = match self.get(MESSAGE_HEADER) {
+            Some(text) => {
+                BASE64_STANDARD.decode(text.replace(" ", "")).ok().and_then(|bytes| String::from_utf8(bytes).ok())
+            }
+            None => decode_words(self.subject().1)
+                .zip(decode(body, charset))
+                .map(|(subject, body)| format!("{subject}\n\n{body}")),
+        };
+        let message = message.filter(|text| !text.contains('\0'));
+        let message =
+            message.ok_or_else(|| malformed(line, "the commit message holds NUL, or is neither UTF-8 nor Latin-1"))?;
+        if message.trim().len() > limits::MESSAGE_BYTES {
+            return Err(long_message());
+        }
+        Ok(message.trim().to_owned())
+    }
+}
+
+fn long_message() -> Error {
+    Error::limit("the commit message is longer than 16 KiB")
+}
+
+fn decode(bytes: &[u8], charset: &str) -> Option<String> {
+    match charset.to_ascii_lowercase().as_str() {
+        "utf-8" | "utf8" | "us-ascii" => bytes.to_str().ok().map(str::to_owned),
+        "iso-8859-1" | "latin1" | "latin-1" => Some(bytes.iter().copied().map(char::from).collect()),
+        _ => None,
+    }
+}
+
+/// Decodes the encoded words of RFC 2047. A character may be split between two of them.
+fn decode_words(text: &[u8]) -> Option<String> {
+    let (mut bytes, mut charset, mut after_encoded) = (Vec::new(), "utf-8", false);
+    for word in text.trim_ascii().split_str(" ") {
+        let inner =
+            word.strip_prefix(b"=?").and_then(|rest| rest.strip_suffix(b"?=")).and_then(|inner| inner.to_str().ok());
+        let decoded = match inner.map(|inner| inner.splitn(3, '?').collect::<Vec<_>>()).as_deref() {
+            Some([name, "q" | "Q", data]) => {
+                let escaped = data.replace('%', "%25").replace('=', "%").replace('_', " ");
+                Some((*name, percent_encoding::percent_decode_str(&escaped).collect()))
+            }
+            Some([name, "b" | "B", data]) => Some((*name, BASE64_STANDARD.decode(data).ok()?)),
+            _ => None,
+        };
+        if !(bytes.is_empty() || after_encoded && decoded.is_some()) {
+            bytes.push(b' ');
+        }
+        after_encoded = decoded.is_some();
+        let (name, data) = decoded.unwrap_or((charset, word.to_vec()));
+        charset = name;
+        bytes.extend(data);
+    }
+    decode(&bytes, charset)
+}
+
+/// One mail that `git am` takes too, and from which we read `message` back whole.
+pub fn write(base: ObjectId, author: &Identity, message: &str, diff: &[u8]) -> Vec<u8> {
+    let envelope = |subject: &str, extra: &str, body: &str, diff: &[u8]| {
+        let head = format!(
+            "From {}{MAGIC_DATE}\nFrom: {author}\nDate: {}\nSubject: [PATCH] {subject}\nMIME-Version: 1.0\n\
+             Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n{extra}\n{body}---\n\n",
+            base.kind().null(),
+            gix::date::Time::now_utc().format_or_unix(gix::date::time::format::GIT_RFC2822),
+        );
+        [head.as_bytes(), diff, format!("\nbase-commit: {base}\n-- \npatchgate\n\n").as_bytes()].concat()
+    };
+    let message = message.trim();
+    let (subject, body) = message.split_once('\n').unwrap_or((message, ""));
+    let lines = |indent: &str| {
+        body.trim_start_matches('\n').lines().map(|line| format!("{indent}{line}\n")).collect::<String>()
+    };
+
+    let probe = envelope(subject, "", &lines(""), b"diff --git a/x b/x\nold mode 100644\nnew mode 100755\n");
+    let read_back = Saved::decode(&probe)
+        .ok()
+        .and_then(|saved| Patch::parse(&saved).ok().filter(|p| p.paths().count() == 1)?.message);
+    // `git am` also ends the message at these, or takes them for headers.
+    let misleads_git = body
+        .lines()
+        .any(|line| ["---", "diff -", "Index: ", "From", "Subject:", "Date:"].iter().any(|s| line.starts_with(s)));
+    if read_back.as_deref() == Some(message) && !misleads_git {
+        return envelope(subject, "", &lines(""), diff);
+    }
+    let encoded = BASE64_STANDARD.encode(message);
+    let rows: Vec<_> = encoded.as_bytes().chunks(72).map(|row| row.to_str_lossy()).collect();
+    let header = format!("{MESSAGE_HEADER}: {}\n", rows.join("\n "));
+    envelope(&subject.replace(char::is_control, " "), &header, &lines(" "), diff)
+}

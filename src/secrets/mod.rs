@@ -1,0 +1,158 @@
+//! One inventory of credential shapes, giving byte spans, and redaction built on those spans.
+
+mod cut;
+mod escapes;
+mod json;
+mod known;
+mod named;
+mod private_key;
+mod shapes;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::Regex;
+
+pub use self::known::{KnownValue, RELIABLE_LENGTH};
+use self::shapes::{Runs, SHAPES};
+pub use self::stream::{Stream, filter};
+use crate::error::{Error, Result};
+
+pub const MASK: &str = "[REDACTED]";
+
+/// Follows the kind of input, never where it came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    /// A patch: only evidence strong enough to refuse on.
+    Strong,
+    /// Checkout text that will be edited against: known values and prefixed tokens.
+    Source,
+    /// Logs and reports: everything.
+    Log,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub range: Range<usize>,
+    /// Where the evidence starts, such as the name before a value.
+    from: usize,
+    /// What it is, in words that are safe to print.
+    pub what: &'static str,
+    pub known: bool,
+    /// It may go on in text that has not been seen yet.
+    open: bool,
+}
+
+impl Span {
+    fn new(range: Range<usize>, what: &'static str) -> Self {
+        Self { from: range.start, range, what, known: false, open: false }
+    }
+}
+
+/// What a literal in the automaton may be the start of.
+#[derive(Clone, Copy)]
+enum Anchor {
+    Shape(usize),
+    PrivateKey,
+    Url,
+    Name,
+    Known { form: usize, offset: usize },
+}
+
+pub struct Scanner {
+    automaton: AhoCorasick,
+    anchors: Vec<Anchor>,
+    forms: Vec<known::Form>,
+    patterns: Vec<Regex>,
+}
+
+impl Scanner {
+    pub fn new(values: &[KnownValue], patterns: Vec<Regex>) -> Result<Self> {
+        let forms = known::forms(values);
+        let mut literals: Vec<(&[u8], Anchor)> = vec![(b"-----BEGIN ", Anchor::PrivateKey), (b"://", Anchor::Url)];
+        for (n, shape) in SHAPES.iter().enumerate() {
+            literals.extend(shape.prefixes.iter().map(|prefix| (prefix.as_bytes(), Anchor::Shape(n))));
+        }
+        literals.extend(named::ANCHORS.iter().map(|word| (word.as_bytes(), Anchor::Name)));
+        for (n, form) in forms.iter().enumerate() {
+            literals.extend(form.anchors().map(|(offset, text)| (text, Anchor::Known { form: n, offset })));
+        }
+        let automaton = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(literals.iter().map(|(text, _)| text))
+            .map_err(|_| Error::usage("the secret values are too large to search for", "Pass fewer --secret names."))?;
+        let anchors = literals.into_iter().map(|(_, anchor)| anchor).collect();
+        Ok(Self { automaton, anchors, forms, patterns })
+    }
+
+    /// Every span in plain text, ordered, with overlapping ones joined.
+    pub fn find(&self, text: &[u8], mode: Mode) -> Vec<Span> {
+        let mut spans = Vec::new();
+        let mut runs = Runs::new(text);
+        // Nothing is matched twice inside one key or value, which keeps the scan linear.
+        let (mut key_end, mut value_end) = (0, 0);
+        for hit in self.automaton.find_overlapping_iter(text) {
+            let at = hit.start();
+            let span = match self.anchors[hit.pattern().as_usize()] {
+                Anchor::Shape(n) => SHAPES[n].at(&mut runs, hit.range(), mode),
+                Anchor::Known { form, offset } => self.forms[form].at(text, at, offset, mode),
+                Anchor::PrivateKey if at >= key_end => private_key::at(text, at, mode, &mut key_end),
+                Anchor::Url if mode == Mode::Log => named::url_password(text, hit.end()),
+                Anchor::Name if at >= value_end => named::value(text, hit.range(), mode, &mut value_end),
+                Anchor::PrivateKey | Anchor::Url | Anchor::Name => None,
+            };
+            push(&mut spans, span);
+        }
+        if mode != Mode::Strong {
+            spans.extend(self.pattern_spans(text));
+        }
+        joined(spans, text)
+    }
+
+    fn pattern_spans<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Span> + 'a {
+        let hits = self.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
+        hits.filter(|hit| !hit.is_empty()).map(|hit| Span::new(hit.range(), "a configured pattern"))
+    }
+
+    pub fn redact(&self, text: &[u8], mode: Mode) -> Vec<u8> {
+        let (mut stream, mut out) = (Stream::new(self, mode), Vec::new());
+        stream.push(text, &mut out);
+        stream.finish(&mut out);
+        out
+    }
+
+    pub fn redact_text(&self, text: &str, mode: Mode) -> String {
+        String::from_utf8_lossy(&self.redact(text.as_bytes(), mode)).into_owned()
+    }
+}
+
+/// Adds a span, or widens the last one if they overlap.
+fn push(spans: &mut Vec<Span>, span: Option<Span>) {
+    let Some(span) = span else { return };
+    match spans.last_mut() {
+        Some(last) if (last.range.start..=last.range.end).contains(&span.range.start) => {
+            last.range.end = last.range.end.max(span.range.end);
+            last.from = last.from.min(span.from);
+            last.open |= span.open;
+            last.known |= span.known;
+        }
+        _ => spans.push(span),
+    }
+}
+
+fn joined(mut spans: Vec<Span>, text: &[u8]) -> Vec<Span> {
+    // A mask is never masked again, so a second pass changes nothing.
+    let in_mask = |range: &Range<usize>| {
+        let starts = range.end.saturating_sub(MASK.len())..=range.start;
+        starts.into_iter().any(|start| text[start..].starts_with(MASK.as_bytes()))
+    };
+    spans.retain(|span| !in_mask(&span.range));
+    spans.sort_by_key(|span| span.range.start);
+    let mut out = Vec::with_capacity(spans.len());
+    spans.into_iter().for_each(|span| push(&mut out, Some(span)));
+    out
+}

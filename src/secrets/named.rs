@@ -1,0 +1,189 @@
+//! Values that only their context gives away: a name, a header, a place in a URL.
+
+use std::ops::Range;
+
+use gix::bstr::ByteSlice;
+
+use super::shapes::Alphabet;
+use super::{MASK, Mode, Span};
+
+/// The last letters of every sensitive name.
+pub const ANCHORS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "authorization",
+    "cookie",
+    "access",
+    "bearer ",
+];
+
+/// Endings of sensitive names, in lower case and without separators.
+const ENDINGS: &[&str] = &[
+    "password",
+    "passwords",
+    "passwd",
+    "passphrase",
+    "pwd",
+    "secret",
+    "secrets",
+    "token",
+    "accesstokens",
+    "apitokens",
+    "authtokens",
+    "apikey",
+    "apikeys",
+    "accesskey",
+    "privatekey",
+    "privatekeys",
+    "secretkey",
+    "signingkey",
+    "accountkey",
+    "credential",
+    "credentials",
+    "authorization",
+    "cookie",
+    "awsaccess",
+];
+/// Cursors and the like, which are only called tokens.
+const HARMLESS: &[&str] = &[
+    "pagetoken",
+    "nexttoken",
+    "continuationtoken",
+    "paginationtoken",
+    "synctoken",
+    "cursortoken",
+    "eostoken",
+    "bostoken",
+    "padtoken",
+];
+/// What stands after a sensitive name in code, messages and settings.
+const NOT_VALUES: &[&str] =
+    &["true", "false", "null", "none", "nil", "undefined", "string", "str", "required", "read", "write", "inherit"];
+const MAX_NAME: usize = 40;
+
+/// Whether a field of this name holds a secret.
+pub fn is_sensitive(name: &[u8]) -> bool {
+    let (mut letters, mut start) = ([0; MAX_NAME], MAX_NAME);
+    for byte in name.iter().rev().take(MAX_NAME).filter(|byte| byte.is_ascii_alphabetic()) {
+        start -= 1;
+        letters[start] = byte.to_ascii_lowercase();
+    }
+    let (letters, last) = (&letters[start..], letters[MAX_NAME - 1]);
+    let ends = |ending: &&str| ending.as_bytes().last() == Some(&last) && letters.ends_with(ending.as_bytes());
+    ENDINGS.iter().any(ends) && !HARMLESS.iter().any(ends) && !matches!(name, b"PWD" | b"OLDPWD")
+}
+
+/// The value after the name that holds `anchor`. `scanned` moves past it.
+pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize) -> Option<Span> {
+    if text[anchor.end - 1] == b' ' {
+        let end = anchor.end
+            + text[anchor.end..].iter().take_while(|b| Alphabet::Dotted.has(**b) || b"+/=~".contains(b)).count();
+        *scanned = end;
+        let token = &text[anchor.end..end];
+        let plausible = mode == Mode::Log && token.len() >= 16 && token.iter().any(u8::is_ascii_digit);
+        return plausible.then(|| Span { from: anchor.start, ..Span::new(anchor.end..end, "a bearer token") });
+    }
+    let name_end = anchor.end + usize::from(matches!(text.get(anchor.end), Some(b's' | b'S')));
+    let in_name = |byte: &&u8| Alphabet::UrlSafe.has(**byte);
+    let mut rest = &text[name_end..];
+    take(&mut rest, 16, b"\\");
+    take(&mut rest, 1, b"\"'");
+    let spaced = take(&mut rest, 32, b" \t") > 0;
+    let separator = rest.first().copied().filter(|byte| b"=:".contains(byte));
+    let name_start = anchor.start - text[..anchor.start].iter().rev().take(MAX_NAME).take_while(in_name).count();
+    let name = &text[name_start..name_end];
+    let flag = separator.is_none() && spaced && name.starts_with(b"--");
+    if !(separator.is_some() || flag) || !is_sensitive(name) || rest.starts_with(b"::") || rest.starts_with(b"==") {
+        return None;
+    }
+    take(&mut rest, 1, b"=:");
+    take(&mut rest, 1, b"=>");
+    let spaced = take(&mut rest, 32, b" \t") > 0 || spaced;
+    let list = rest.starts_with(b"['");
+    take(&mut rest, usize::from(list), b"[");
+    take(&mut rest, 16, b"\\");
+    let quote = rest.first().copied().filter(|byte| b"\"'".contains(byte));
+    take(&mut rest, 1, b"\"'");
+
+    let lower = name.to_ascii_lowercase();
+    let header = lower.ends_with(b"authorization");
+    let schemes = ["bearer ", "basic ", "token "].into_iter();
+    let scheme = schemes
+        .filter(|_| header)
+        .find(|word| rest.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word.as_bytes())));
+    rest = &rest[scheme.map_or(0, str::len)..];
+    let start = text.len() - rest.len();
+    let whole_line = lower.ends_with(b"cookie") && separator == Some(b':');
+    let value = &rest[..value_length(rest, if list { Some(b']') } else { quote }, whole_line)];
+    let value = if list { value.trim_end_with(|c| c == '\'') } else { value };
+    *scanned = start + value.len();
+
+    let aws = lower.find("secret").is_some() && (lower.find("aws").is_some() || lower.find("access").is_some());
+    let (what, found) = if aws
+        && value.len() == 40
+        && value.iter().all(|b| Alphabet::Base64.has(*b))
+        && value.find("EXAMPLE").is_none()
+    {
+        (
+            "an AWS secret key",
+            mode == Mode::Log
+                || mode == Mode::Strong
+                    && value.iter().any(u8::is_ascii_uppercase)
+                    && value.iter().any(u8::is_ascii_lowercase),
+        )
+    } else {
+        let certain = quote.is_some() || scheme.is_some() || !spaced && separator == Some(b'=');
+        let wordy = lower.find("pass").is_some() && !flag
+            || value.len() >= 6 && value.iter().any(u8::is_ascii_digit)
+            || value.len() >= 20;
+        let code = quote.is_none()
+            && (value.find_byteset("(<").is_some() && spaced || value.starts_with(b"[") || value.starts_with(b"{"));
+        ("a named secret", mode == Mode::Log && (certain || wordy) && !code && !is_stand_in(value))
+    };
+    if !found {
+        // What was not a value may hold the next name.
+        *scanned = if value.len() > 256 { *scanned } else { start };
+    }
+    found.then(|| Span { from: name_start, ..Span::new(start..start + value.len(), what) })
+}
+
+/// Skips at most `most` bytes out of `set`, and counts them.
+fn take(text: &mut &[u8], most: usize, set: &[u8]) -> usize {
+    let count = text.iter().take(most).take_while(|byte| set.contains(byte)).count();
+    *text = &text[count..];
+    count
+}
+
+/// A value never takes a closing quote, or the backslash that escapes one.
+fn value_length(text: &[u8], quote: Option<u8>, whole_line: bool) -> usize {
+    let ends = |(at, byte): (usize, &u8)| match byte {
+        b'\r' | b'\n' | b'"' | 0x1b => true,
+        b'\\' => text.get(at + 1).is_none_or(|next| b"\"'\\nrt".contains(next)),
+        _ if quote.is_some() => quote == Some(*byte),
+        b' ' | b';' | b',' => !whole_line,
+        _ => b"\t'&`}".contains(byte),
+    };
+    text.iter().enumerate().position(ends).unwrap_or(text.len())
+}
+
+fn is_stand_in(value: &[u8]) -> bool {
+    let marks = ["$", "<", "{{", "%s", "***", "process.env", "os.environ", MASK];
+    let reference = marks.iter().any(|mark| value.starts_with(mark.as_bytes()));
+    value.is_empty() || reference || NOT_VALUES.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// The password of a URL whose authority starts at `start`.
+pub fn url_password(text: &[u8], start: usize) -> Option<Span> {
+    let length = text[start..].iter().position(|byte| b"/ \t\r\n\"\\<>".contains(byte)).unwrap_or(text.len() - start);
+    let authority = &text[start..start + length];
+    let user = &authority[..authority.rfind_byte(b'@')?];
+    let password = start + user.find_byte(b':')? + 1..start + user.len();
+    (!is_stand_in(&text[password.clone()]))
+        .then(|| Span { from: start - 3, ..Span::new(password, "a password in a URL") })
+}
