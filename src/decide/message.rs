@@ -1,0 +1,38 @@
+//! Which message the commit gets.
+
+use crate::git::TRAILER;
+use crate::plan::Plan;
+use crate::policy::Message;
+
+/// A patch may not speak for a person, or pass for an earlier commit of ours.
+const DROPPED: [&str; 3] = ["co-authored-by", "signed-off-by", "patchgate-"];
+
+pub fn choose(plan: &Plan, from_patch: Option<&str>) -> Message {
+    let trusted = |text: &str| Message { text: text.trim().to_owned(), from_patch: false };
+    match (&plan.message, from_patch.map(without_identities).filter(|text| !text.is_empty())) {
+        (Some(text), _) => trusted(text),
+        (None, Some(text)) => Message { text, from_patch: true },
+        (None, None) => trusted(&plan.policy.commit.default_message),
+    }
+}
+
+fn without_identities(message: &str) -> String {
+    let dropped = |line: &&str| {
+        trailer_key(line.trim_start())
+            .is_some_and(|key| DROPPED.iter().any(|start| key.to_lowercase().starts_with(start)))
+    };
+    let message = message.replace("\r\n", "\n");
+    message.split(['\n', '\r']).filter(|line| !dropped(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
+fn trailer_key(line: &str) -> Option<&str> {
+    let key = line.split_once(':')?.0.trim_end();
+    (!key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')).then_some(key)
+}
+
+/// Git reads trailers from the last paragraph only, so ours joins any that are there.
+pub fn with_trailer(message: &str, digest: &str) -> String {
+    let has_trailers =
+        message.rsplit_once("\n\n").is_some_and(|(_, last)| last.lines().all(|line| trailer_key(line).is_some()));
+    format!("{message}\n{}{TRAILER}{digest}\n", if has_trailers { "" } else { "\n" })
+}

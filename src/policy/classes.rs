@@ -1,0 +1,176 @@
+//! Protected classes: the built-in ones, and matching a path against them after folding.
+
+use std::collections::BTreeSet;
+
+use super::globs::{self, Globs};
+use super::{Policy, Unlock, fold};
+use crate::error::Result;
+use crate::git::Mode;
+
+/// Each class with its globs. One that starts with `/` holds at the root only, others at any depth.
+const BUILT_IN: &[(&str, &str)] = &[
+    (
+        "workflows",
+        "/.github/workflows/ /.github/actions/ /action.yml /action.yaml /.gitea/workflows/ /.forgejo/workflows/ \
+         .gitlab-ci.yml /.gitlab/ci/ /.circleci/ /.buildkite/ /.travis.yml /.drone.yml /.woodpecker.yml /.woodpecker.yaml \
+         /.woodpecker/ /.cirrus.yml /.semaphore/ /.teamcity/ /.tekton/ /.azure-pipelines/ /azure-pipelines*.yml \
+         /azure-pipelines*.yaml /bitbucket-pipelines.yml /appveyor.yml /.appveyor.yml /cloudbuild.yaml /cloudbuild.yml \
+         /buildspec.yml Jenkinsfile",
+    ),
+    ("github", "/.github/ CODEOWNERS"),
+    (
+        "lockfiles",
+        "*.lock *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml bun.lockb .pnp.cjs .pnp.loader.mjs go.sum \
+         go.work.sum pylock.toml pylock.*.toml conda-lock.yml gems.locked packages.lock.json verification-metadata.xml \
+         Package.resolved .terraform.lock.hcl",
+    ),
+    (
+        "manifests",
+        "package.json package.yaml pnpm-workspace.yaml deno.json deno.jsonc Cargo.toml go.mod go.work pyproject.toml setup.py \
+         setup.cfg Pipfile requirements*.txt requirements*.in *-requirements.txt requirements/*.txt requirements/*.in \
+         constraints*.txt environment.yml environment.yaml pixi.toml Gemfile gems.rb *.gemspec composer.json pom.xml \
+         *.gradle *.gradle.kts libs.versions.toml *.sbt ivy.xml deps.edn project.clj *.csproj *.fsproj *.vbproj *.nuspec \
+         packages.config Directory.Packages.props Directory.Build.props Directory.Build.targets paket.dependencies \
+         Package.swift Podfile pubspec.yaml mix.exs",
+    ),
+    (
+        "release",
+        ".releaserc .releaserc.* release.config.* release-please-config.json .release-please-manifest.json \
+         .changeset/config.json .release-it.* lerna.json .goreleaser.yml .goreleaser.yaml goreleaser.yml goreleaser.yaml \
+         release-plz.toml .release-plz.toml release.toml dist-workspace.toml .bumpversion.cfg .bumpversion.toml \
+         jreleaser.yml jreleaser.toml GitVersion.yml .versionrc .versionrc.* .pypirc",
+    ),
+    (
+        "git-config",
+        ".gitattributes .gitmodules .gitconfig .lfsconfig .githooks/ .husky/ .huskyrc .huskyrc.* .pre-commit-config.yaml \
+         .pre-commit-config.yml prek.toml lefthook.yml lefthook.yaml lefthook.toml .lefthook.* .lefthook/ .overcommit.yml \
+         .lintstagedrc .lintstagedrc.* lint-staged.config.* .simple-git-hooks.* .cargo-husky/ captainhook.json grumphp.yml",
+    ),
+    (
+        "toolchain",
+        ".npmrc .yarnrc .yarnrc.yml .yarn/releases/ .yarn/plugins/ .pnpmfile.cjs .pnpmfile.mjs bunfig.toml .nvmrc \
+         .node-version .cargo/ rust-toolchain rust-toolchain.toml .go-version go.env .python-version pip.conf pip.ini uv.toml \
+         poetry.toml .condarc .ruby-version .gemrc .bundle/ .php-version /auth.json .mvn/ mvnw mvnw.cmd gradlew gradlew.bat \
+         gradle/wrapper/ gradle.properties .java-version .sdkmanrc /global.json nuget.config dotnet-tools.json .envrc \
+         .tool-versions mise.toml .mise.toml .mise/ /flake.nix /shell.nix .devcontainer/ .devcontainer.json \
+         .vscode/tasks.json .vscode/settings.json",
+    ),
+    (
+        "agent-config",
+        "AGENTS.md AGENTS.override.md AGENT.md CLAUDE.md CLAUDE.local.md GEMINI.md QWEN.md .agents/ .claude/ .codex/ .gemini/ \
+         .qwen/ .cursor/ .cursorrules .windsurf/ .windsurfrules .clinerules .clinerules/ .roo/ .continue/ .kiro/ .junie/ \
+         .opencode/ opencode.json .aider.conf.yml .mcp.json .vscode/mcp.json /.github/copilot-instructions.md \
+         /.github/instructions/ /.github/prompts/ /.github/agents/ /.github/skills/",
+    ),
+];
+/// `github` is the rest of `.github`, so that granting `workflows` is enough for these.
+const NOT_GITHUB: [&str; 2] = [".github/workflows", ".github/actions"];
+/// Spellings of one path with short names that are tried.
+const MAX_SPELLINGS: usize = 64;
+
+/// When a glob applies.
+#[derive(Clone, Copy, PartialEq)]
+enum Applies {
+    Always,
+    /// It names a protected folder or a parent of one: anything but a folder is put there.
+    ToAnyEntry,
+    /// It names some other parent, where an ordinary file is no threat.
+    ToLinks,
+}
+
+pub struct Classes<'a> {
+    policy: &'a Policy,
+    globs: Globs,
+    /// For each glob, its class.
+    owners: Vec<(&'a str, Applies)>,
+    /// Names in the globs, which a short name may stand for.
+    names: BTreeSet<String>,
+}
+
+impl<'a> Classes<'a> {
+    pub fn built_in<'n>() -> impl Iterator<Item = &'n str> {
+        BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
+    pub fn new(policy: &'a Policy) -> Result<Self> {
+        let built_in =
+            BUILT_IN.iter().flat_map(|(class, globs)| globs.split_whitespace().map(move |glob| (*class, glob)));
+        let rooted =
+            built_in.map(|(class, glob)| (class, glob.strip_prefix('/').map_or(format!("**/{glob}"), str::to_owned)));
+        let own = policy
+            .protected
+            .iter()
+            .flat_map(|(name, class)| class.paths.iter().map(|glob| (name.as_str(), glob.as_str().to_owned())));
+        Self::of_globs(policy, rooted.chain(own))
+    }
+
+    pub fn of_globs(policy: &'a Policy, globs: impl Iterator<Item = (&'a str, String)>) -> Result<Self> {
+        let (mut patterns, mut owners, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (class, glob) in globs {
+            let glob = globs::expanded(&fold::name(&glob));
+            for (at, _) in glob.match_indices('/').filter(|(at, _)| !glob[..*at].ends_with("**")) {
+                let parent = &glob[..at];
+                let literal = !parent.rsplit('/').next().unwrap_or(parent).contains(['*', '?']);
+                // A slash between braces is no boundary.
+                if !parent.contains(['{', '[', '\\']) || globs::compile(parent).is_ok() {
+                    patterns.push(parent.to_owned());
+                    owners.push((
+                        class,
+                        if literal && glob.ends_with("/**") { Applies::ToAnyEntry } else { Applies::ToLinks },
+                    ));
+                }
+            }
+            names.extend(glob.split('/').map(str::to_owned));
+            patterns.push(glob);
+            owners.push((class, Applies::Always));
+        }
+        Ok(Self { policy, globs: Globs::new(patterns)?, owners, names })
+    }
+
+    /// The classes of `path`. `put` is what the change leaves there.
+    pub fn of(&self, path: &[u8], put: Option<Mode>) -> BTreeSet<&'a str> {
+        let mut classes = BTreeSet::new();
+        for spelling in self.spellings(fold::path(path)) {
+            let below = |folder: &&str| {
+                spelling.strip_prefix(*folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            };
+            for (class, applies) in self.globs.matching(&spelling).into_iter().map(|n| self.owners[n]) {
+                let counts = match applies {
+                    Applies::Always => true,
+                    Applies::ToAnyEntry => put.is_some(),
+                    Applies::ToLinks => put.is_some_and(|mode| !mode.is_regular()),
+                };
+                if counts && !(class == "github" && NOT_GITHUB.iter().any(below) && !spelling.ends_with("/codeowners"))
+                {
+                    classes.insert(class);
+                }
+            }
+        }
+        classes
+    }
+
+    /// `path`, and `path` with each short name replaced by the names that it may stand for.
+    fn spellings(&self, path: String) -> Vec<String> {
+        if !path.contains('~') {
+            return vec![path];
+        }
+        let mut spellings = vec![Vec::new()];
+        for part in path.split('/') {
+            let short = fold::short_name(part);
+            let stands_for = |long: &&String| {
+                // `*.lock` stands for any stem.
+                short.is_some_and(|short| fold::abbreviates(short, &long.replacen('*', short.0, 1)))
+            };
+            let choices: Vec<_> = self.names.iter().filter(stands_for).map(String::as_str).chain([part]).collect();
+            let extended =
+                choices.iter().flat_map(|choice| spellings.iter().map(move |head| [&head[..], &[*choice]].concat()));
+            spellings = extended.take(MAX_SPELLINGS).collect();
+        }
+        spellings.iter().map(|parts| parts.join("/")).collect()
+    }
+
+    pub fn unlock(&self, class: &str) -> Unlock {
+        let default = if class == "manifests" { Unlock::PullRequest } else { Unlock::Grant };
+        self.policy.protected.get(class).and_then(|own| own.unlock).unwrap_or(default)
+    }
+}

@@ -1,0 +1,221 @@
+//! The keys of the policy file and their defaults. The comments here become the JSON Schema's.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Glob, Level, Rule};
+use crate::git::Identity;
+
+/// What an automated fix may change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Policy {
+    /// Protected classes and file kinds that may change, `all` for every one, or `default-branch`.
+    pub grant: Vec<String>,
+    pub footprint: Footprint,
+    pub growth: Budgets,
+    pub commit: Commit,
+    pub levels: Levels,
+    /// Classes of your own, or more paths for a built-in one.
+    pub protected: BTreeMap<String, Class>,
+    pub secrets: Secrets,
+    pub lint: Lint,
+}
+
+/// Where a fix may change files.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Footprint {
+    /// Globs over the whole path: `*` stays in one folder, `**` crosses, `docs/` means all below.
+    pub allow: Vec<Glob>,
+    /// What the pull request's own changes add to the footprint.
+    pub pull_request: PullRequestPaths,
+    /// Folders that are areas, such as `packages/*`. Otherwise the top folder is the area.
+    pub areas: Vec<Glob>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum PullRequestPaths {
+    /// The areas that it changes, and tests anywhere.
+    #[default]
+    Areas,
+    /// Exactly the files that it changes.
+    Files,
+    /// Nothing.
+    Off,
+}
+
+/// Budgets for one patch, and across all rounds on a pull request.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Budgets {
+    /// Added less deleted lines, outside tests.
+    pub net_lines: u32,
+    /// Added less deleted lines, in tests.
+    pub test_net_lines: u32,
+    pub added_lines: u32,
+    pub deleted_lines: u32,
+    /// The bytes of added lines and of whole binaries.
+    pub added_bytes: u32,
+    pub files: u32,
+    /// Left out of the line counts. Lockfiles always are.
+    pub exclude: Vec<Glob>,
+    /// Replaces the built-in globs for test folders and file names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Vec<Glob>>,
+    /// Net lines outside tests, across all of patchgate's commits on the pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_net_lines: Option<u32>,
+    /// Net lines in tests, across all of patchgate's commits on the pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_test_net_lines: Option<u32>,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        Self {
+            net_lines: 400,
+            test_net_lines: 400,
+            added_lines: 5000,
+            deleted_lines: 5000,
+            added_bytes: 1 << 20,
+            files: 200,
+            exclude: Vec::new(),
+            tests: None,
+            total_net_lines: None,
+            total_test_net_lines: None,
+        }
+    }
+}
+
+/// The commit that is pushed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Commit {
+    /// `conventional`, `any`, or a regex that the subject of a patch's message must match.
+    pub subject: Pattern,
+    /// The message when neither `--message` nor the patch has one.
+    pub default_message: String,
+    /// How many of patchgate's commits may follow each other.
+    pub max_rounds: u32,
+    /// `NAME <EMAIL>`. The Actions bot by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<Identity>,
+}
+
+impl Default for Commit {
+    fn default() -> Self {
+        Self {
+            subject: Pattern("conventional".into()),
+            default_message: "chore: apply automated fix".into(),
+            max_rounds: 10,
+            author: None,
+        }
+    }
+}
+
+/// `error`, `warn` or `off` for each policy rule. Integrity rules cannot be relaxed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Levels {
+    footprint: Level,
+    protected_path: Level,
+    growth: Level,
+    file_kind: Level,
+    portable_path: Level,
+    hidden_text: Level,
+    secret: Level,
+    commit_message: Level,
+    round_limit: Level,
+}
+
+impl Levels {
+    pub fn of(&self, rule: Rule) -> Level {
+        match rule {
+            Rule::Footprint => self.footprint,
+            Rule::ProtectedPath => self.protected_path,
+            Rule::Growth => self.growth,
+            Rule::FileKind => self.file_kind,
+            Rule::PortablePath => self.portable_path,
+            Rule::HiddenText => self.hidden_text,
+            Rule::Secret => self.secret,
+            Rule::CommitMessage => self.commit_message,
+            Rule::RoundLimit => self.round_limit,
+            _ => Level::Error,
+        }
+    }
+}
+
+/// Paths that change only when the class is granted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Class {
+    pub paths: Vec<Glob>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unlock: Option<Unlock>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unlock {
+    /// Only by a grant.
+    Grant,
+    /// Also when the pull request already changes this class.
+    PullRequest,
+}
+
+/// Additions to redaction, and exceptions from the `secret` rule.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Secrets {
+    /// Regexes whose matches are masked in logs, reports and comments.
+    pub patterns: Vec<Pattern>,
+    /// Paths that may gain credential-shaped fixtures. A job's real secrets are refused even there.
+    pub allow: Vec<Glob>,
+}
+
+/// Exceptions for `patchgate lint`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Lint {
+    /// More actions that a trusted job may use, as `owner/repo` or `owner/repo@ref`.
+    pub allow_actions: Vec<String>,
+    /// More programs that a trusted job may run, by name.
+    pub allow_commands: Vec<String>,
+    /// Secrets that can push, beside those that a trusted job is seen to use.
+    pub push_secrets: Vec<String>,
+    /// Other names of the patchgate Action, such as a fork's.
+    pub actions: Vec<String>,
+}
+
+/// A regular expression.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Pattern(String);
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn compile(&self) -> Option<regex::bytes::Regex> {
+        regex::bytes::Regex::new(&self.0).ok()
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match regex::bytes::Regex::new(&text) {
+            Ok(_) => Ok(Self(text)),
+            Err(error) => {
+                let error = error.to_string();
+                Err(format!("not a valid regex: {}", error.rsplit("error: ").next().unwrap_or_default()))
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! `conflict-marker`: a merge round resolves its conflicts.
+
+use super::{Case, first_added_line};
+use crate::policy::{Finding, Rule};
+
+const MARKER_LENGTH: usize = 7;
+
+pub fn check(case: &Case) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for file in case.change.files.iter().filter(|_| case.is_merge) {
+        if let Some((number, _)) = first_added_line(file, |line| is_marker(line, file.conflicted)) {
+            let message = format!("a conflict marker is left in line {number}");
+            findings.push(Finding::new(Rule::ConflictMarker, message, "Resolve the conflict.").at(&file.path));
+        }
+    }
+    findings
+}
+
+/// Labels and lengths vary with Git's settings. A row of `=` is also how headings are underlined.
+fn is_marker(line: &[u8], conflicted: bool) -> bool {
+    let length = line.iter().take_while(|byte| Some(*byte) == line.first()).count();
+    match line.first() {
+        Some(b'<' | b'>' | b'|') => length >= MARKER_LENGTH && matches!(line[length..], [] | [b' ', ..]),
+        _ => conflicted && line == b"=======",
+    }
+}

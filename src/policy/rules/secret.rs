@@ -1,0 +1,57 @@
+//! `secret`: a patch must not add a credential. A finding gives the kind and the line, no more.
+
+use foldhash::HashSet;
+
+use super::Case;
+use crate::change::FileChange;
+use crate::error::Result;
+use crate::policy::globs::Globs;
+use crate::policy::{Finding, Rule};
+use crate::secrets::{Mode, Span};
+use crate::text;
+
+pub fn check(case: &Case) -> Result<Vec<Finding>> {
+    let find = |text: &[u8]| case.scanner.find(text, Mode::Strong);
+    let mut findings =
+        Vec::from_iter(find(case.message.text.as_bytes()).first().map(|span| finding(span, "the commit message")));
+    let allowed = Globs::new(&case.policy.secrets.allow)?;
+    // Read only once something is found, which is rare.
+    let in_base = std::cell::LazyCell::new(|| {
+        let old = case.change.files.iter().map(FileChange::old_data);
+        old.flat_map(|data| find(data).into_iter().map(|span| essence(&data[span.range]))).collect::<HashSet<_>>()
+    });
+    for file in &case.change.files {
+        let counts = |span: &Span| span.known || !allowed.matches(&file.path);
+        if file.has_new_path()
+            && let Some(span) = find(&file.path).iter().find(|span| counts(span))
+        {
+            findings.push(finding(span, "the name").at(&file.path));
+        }
+        let data = file.new_data();
+        let spans = if file.has_new_content() { find(data) } else { Vec::new() };
+        let known = |spans: &[Span]| spans.iter().filter(|span| span.known).count();
+        // A fixture may move between files. The job's own secret may not spread.
+        let more_known = known(&spans) > 0 && known(&spans) > known(&find(file.old_data()));
+        let is_new =
+            |span: &&Span| if span.known { more_known } else { !in_base.contains(&essence(&data[span.range.clone()])) };
+        if let Some(span) = spans.iter().filter(|span| counts(span)).find(is_new) {
+            findings.push(finding(span, &format!("line {}", text::line_of(data, span.range.start))).at(&file.path));
+        }
+    }
+    Ok(findings)
+}
+
+/// A credential without its layout, so that a formatter may indent a key that is there already.
+fn essence(credential: &[u8]) -> Vec<u8> {
+    credential.iter().copied().filter(u8::is_ascii_alphanumeric).collect()
+}
+
+fn finding(span: &Span, place: &str) -> Finding {
+    let hint = match span.known {
+        true => "Remove it, and replace the secret: the job's code has read it.",
+        false => {
+            "Remove it, and revoke it if it is real. For a fixture, add its path to `allow` under [secrets] in the policy."
+        }
+    };
+    Finding::new(Rule::Secret, format!("adds {} in {place}", span.what), hint)
+}
