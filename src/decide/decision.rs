@@ -54,7 +54,7 @@ impl Serialize for Outcome {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Decision {
-    version: u32,
+    pub version: u32,
     pub outcome: Outcome,
     pub base: Option<String>,
     /// Set whenever the patch applied.
@@ -80,6 +80,9 @@ pub struct Decision {
     /// Why the outcome is `failed`.
     pub error: Option<Problem>,
     pub warnings: Vec<Problem>,
+    /// Whether the live branch was looked at.
+    #[serde(skip)]
+    pub target_checked: bool,
     /// The rules that the policy turns off.
     #[serde(skip)]
     pub off: Vec<Rule>,

@@ -62,7 +62,7 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     /// Applies `patch` to the base and judges the result, writing both into `decision`.
     pub fn decide(&self, store: &mut Store, patch: &[u8], decision: &mut Decision) -> Option<(Proposal, Approved)> {
-        let digest: String = Sha256::digest(patch).iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = crate::text::hex(&Sha256::digest(patch));
         decision.patch_sha256 = Some(digest.clone());
         let proposal = self
             .propose(store, patch, digest)

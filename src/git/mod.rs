@@ -91,4 +91,8 @@ pub trait Repository {
     fn commits(&self, tip: ObjectId, stop: ObjectId, budget: &mut Budget) -> Result<Vec<Object>>;
     fn refs(&self, branches: &[&Branch]) -> Result<Refs>;
     fn update(&self, update: &RefUpdate) -> Result<Updated>;
+    /// How long an update may wait for a rate limit.
+    fn max_wait(&self) -> std::time::Duration {
+        std::time::Duration::ZERO
+    }
 }

@@ -57,7 +57,7 @@ impl Api {
     }
 
     pub(super) fn backoff(&self) -> Backoff {
-        Backoff::new(self.net.patience)
+        Backoff::new(self.net.patience.max_wait)
     }
 
     /// A call to `route` below this repository.

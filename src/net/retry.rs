@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use http::{HeaderMap, StatusCode};
 use reqwest::Url;
 
-use super::Patience;
 use crate::error::{Error, Result, causes};
 
 const TRIES: u32 = 4;
@@ -70,8 +69,8 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    pub fn new(patience: Patience) -> Self {
-        Self { tries: 0, wait_left: patience.max_wait }
+    pub fn new(max_wait: Duration) -> Self {
+        Self { tries: 0, wait_left: max_wait }
     }
 
     /// Sleeps until the next try, or gives up with the fault's error.

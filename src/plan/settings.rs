@@ -87,8 +87,7 @@ impl Overrides {
 
     fn policy(&self, store: &mut Store, sources: &[PolicySource]) -> Result<(Policy, String)> {
         if let Some(path) = &self.policy {
-            let name = path.display().to_string();
-            return Ok((Policy::parse(&text::read_document(path)?, &name)?, name));
+            return Ok((Policy::read(path)?, path.display().to_string()));
         }
         let mut outcome = Ok((Policy::default(), "built-in defaults; the repository has no default branch".into()));
         for source in sources {

@@ -10,6 +10,10 @@ const SPECIAL_GRANTS: [&str; 2] = ["all", "default-branch"];
 const SEE_DOCS: &str = "docs/policy.md lists every key and value.";
 
 impl Policy {
+    pub fn read(file: &std::path::Path) -> Result<Self> {
+        Self::parse(&text::read_document(file)?, &file.display().to_string())
+    }
+
     /// `name` says in errors which file this is.
     pub fn parse(source: &str, name: &str) -> Result<Self> {
         let located = |offset: usize, cause: &str, hint: &str| {

@@ -74,7 +74,7 @@ fn escaped(value: &[u8]) -> Vec<Vec<u8>> {
 }
 
 fn encoded(value: &[u8]) -> Vec<Vec<u8>> {
-    let hex: String = value.iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = crate::text::hex(value);
     let mut forms = vec![hex.to_uppercase().into_bytes(), hex.into_bytes()];
     for engine in [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD] {
         // At each alignment, only the characters that no neighbouring byte has a part in.

@@ -220,7 +220,7 @@ pub fn filter(
 ) -> io::Result<()> {
     let mut stream = Stream::new(scanner, mode);
     stream.window = max_bytes.map_or(WINDOW, |max| max.saturating_mul(2).clamp(LOOKAHEAD, WINDOW));
-    let (mut buffer, mut out) = (vec![0; READ_SIZE], Vec::new());
+    let (mut buffer, mut out, mut at_start) = (vec![0; READ_SIZE], Vec::new(), true);
     while max_bytes.is_none_or(|max| out.len() <= max) {
         let count = match input.read(&mut buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -229,6 +229,12 @@ pub fn filter(
         if count == 0 {
             stream.finish(&mut out);
             break;
+        }
+        if std::mem::take(&mut at_start) && matches!(buffer[..count], [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, ..]) {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "the input is UTF-16, in which no credential would be found",
+            ));
         }
         stream.push(&buffer[..count], &mut out);
         if max_bytes.is_none() {

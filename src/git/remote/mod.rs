@@ -163,6 +163,10 @@ impl Repository for Remote {
         })
     }
 
+    fn max_wait(&self) -> std::time::Duration {
+        self.transport.net.patience.max_wait
+    }
+
     /// Skips the advertisement: the command holds the lease, and the list can be megabytes.
     fn update(&self, update: &RefUpdate) -> Result<Updated> {
         let (hash, name) = (self.greeting()?.hash, update.branch.full_name());

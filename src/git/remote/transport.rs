@@ -14,7 +14,7 @@ pub const UPLOAD: &str = "git-upload-pack";
 pub const RECEIVE: &str = "git-receive-pack";
 
 pub struct Transport {
-    net: Rc<Net>,
+    pub net: Rc<Net>,
     /// Follows a redirect within the origin, as for a renamed repository.
     url: RefCell<Url>,
 }
@@ -29,7 +29,7 @@ impl Transport {
     }
 
     pub fn retry<T>(&self, read: impl FnMut() -> Result<T, Fault>) -> Result<T> {
-        Backoff::new(self.net.patience).read(read)
+        Backoff::new(self.net.patience.max_wait).read(read)
     }
 
     pub async fn get(&self, service: &str, cap: usize) -> Result<Vec<u8>, Fault> {

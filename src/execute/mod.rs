@@ -1,0 +1,208 @@
+//! The untrusted side: run the command, gate it, repair it, and capture the result.
+//!
+//! This is hygiene for an honest run. The trust boundary is `publish`, which relies on none of it.
+//! No other module starts a process.
+
+mod capture;
+mod cgroup;
+mod checkout;
+pub mod environment;
+mod git;
+mod git_safety;
+mod offer;
+mod output;
+mod scope;
+mod steps;
+mod sys;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use self::capture::Capture;
+use self::checkout::Config;
+use self::environment::{Scratch, Variables};
+use self::offer::Offer;
+pub use self::output::clear;
+pub use self::scope::ScopeKind;
+use self::scope::Supervisor;
+use self::steps::{Role, Runner, Step};
+use crate::artifact::{self, Verdict, read_regular};
+use crate::decide::{Decision, Judge, Outcome};
+use crate::error::{Error, Result};
+use crate::git::Local;
+use crate::report::{Report, console};
+use crate::{limits, text};
+
+const REPORT: &str = "PATCHGATE_REPORT";
+const MESSAGE: &str = "PATCHGATE_MESSAGE";
+const FEEDBACK: &str = "PATCHGATE_FEEDBACK";
+
+pub struct Job {
+    pub command: Vec<OsString>,
+    pub gates: Vec<String>,
+    pub repair: Option<String>,
+    pub repair_attempts: u32,
+    pub cleanup: Option<String>,
+    pub timeout: Option<Duration>,
+    pub gate_timeout: Option<Duration>,
+    /// The names of variables.
+    pub secrets: Vec<String>,
+    pub keep_home: bool,
+    pub scope: ScopeKind,
+    pub out: PathBuf,
+    pub log_to_stderr: bool,
+}
+
+struct Run<'a> {
+    job: &'a Job,
+    judge: &'a Judge<'a>,
+    work_tree: PathBuf,
+    scratch: Scratch,
+    capture: Capture,
+    runner: Runner<'a>,
+}
+
+/// Runs the job and writes the artifact. An error means that nothing was started, or written.
+pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<(Verdict, Decision)> {
+    let mut run = Run::prepare(job, repo, judge)?;
+    let mut steps = Vec::new();
+    let (verdict, mut decision, patch) = match run.work(&mut steps) {
+        Ok((verdict, offer)) => (verdict, offer.decision, Some(offer.patch)),
+        Err(error) => {
+            let mut decision = Decision::new();
+            decision.stop(error);
+            (Verdict::CommandFailed, decision, None)
+        }
+    };
+    decision.verdict = Some(verdict.word());
+    let own_report = read_regular(&run.file(REPORT), limits::DOCUMENT_BYTES).unwrap_or_else(|error| {
+        decision.warnings.push(Error::io("read the command's report", &error).into());
+        None
+    });
+    let problems: Vec<_> = decision.error.iter().chain(&decision.warnings).cloned().collect();
+    let report = output::report(&steps, &problems, &own_report.unwrap_or_default(), judge.scanner);
+    output::write(&job.out, verdict, &report, patch.as_deref())?;
+    Ok((verdict, decision))
+}
+
+impl<'a> Run<'a> {
+    fn prepare(job: &'a Job, repo: &Local, judge: &'a Judge) -> Result<Self> {
+        let plan = judge.plan;
+        let work_tree = repo.work_tree().and_then(|folder| folder.canonicalize().ok());
+        let work_tree = work_tree
+            .ok_or_else(|| Error::usage("this repository has no work tree", "Run `execute` in a checkout."))?;
+        checkout::check_head(repo, plan.base)?;
+        let mut variables = environment::inherited(&job.secrets);
+        let config = Config::read(&work_tree, &variables)?;
+        if config.holds_credentials() {
+            let hint = "Give actions/checkout `persist-credentials: false`.";
+            console::warning("the checkout's Git configuration holds credentials, which the command can read", hint);
+        }
+
+        let scratch = Scratch::new()?;
+        let own = own_paths(&job.out, &work_tree, scratch.path())?;
+        let capture = Capture::start(repo, &work_tree, scratch.path().join("git"), config.conversions(), own)?;
+        if !job.keep_home {
+            scratch.move_home(&mut variables)?;
+        }
+        let diff_script = scratch.path().join("diff.sh");
+        std::fs::write(&diff_script, git_safety::DIFF_SCRIPT)
+            .map_err(|error| Error::io("write to the temporary folder", &error))?;
+        let ids = [("PATCHGATE_BASE", Some(plan.base)), ("PATCHGATE_MERGE", plan.merge_parent())];
+        let ids = ids.into_iter().filter_map(|(name, id)| Some((name.to_owned(), id?.to_string())));
+        variables.extend(
+            git_safety::variables(&config, &work_tree, &diff_script)
+                .into_iter()
+                .chain(ids)
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        environment::set_identity(&mut variables, &plan.author());
+
+        let mut for_authors: Variables =
+            job.secrets.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?))).collect();
+        for_authors.extend([REPORT, MESSAGE].map(|name| (name.into(), scratch.path().join(name).into())));
+        let supervisor = Supervisor::new(job.scope)?;
+        let runner = Runner {
+            supervisor,
+            scanner: judge.scanner,
+            variables,
+            for_authors,
+            cleanup: job.cleanup.as_deref(),
+            to_stderr: job.log_to_stderr,
+        };
+        runner.print(format!("Process scope: {}\n", runner.supervisor.mechanism()).as_bytes());
+        Ok(Self { job, judge, work_tree, scratch, capture, runner })
+    }
+
+    /// The file that the variable `name` points to.
+    fn file(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// The command, then rounds of capture, decision, gates and repair.
+    fn work(&mut self, steps: &mut Vec<Step>) -> Result<(Verdict, Offer)> {
+        let job = self.job;
+        if !job.command.is_empty() {
+            let line: Vec<_> = job.command.iter().map(|word| text::shell_word(&word.to_string_lossy())).collect();
+            steps.push(self.runner.run(Role::Command, &line.join(" "), &job.command, job.timeout));
+        }
+        let mut repairs = std::iter::repeat_n(job.repair.as_deref(), job.repair_attempts as usize).flatten();
+        loop {
+            let offer = console::with_progress("Capturing the work tree", || self.offer())?;
+            if let Some(failed) = steps.last().filter(|step| !step.ending.is_success()) {
+                let verdict = if failed.ending.was_stopped() { Verdict::TimedOut } else { Verdict::CommandFailed };
+                return Ok((verdict, offer));
+            }
+            if offer.wrong_merge {
+                return Ok((Verdict::CommandFailed, offer));
+            }
+            if offer.decision.outcome == Outcome::NoChange {
+                return Ok((Verdict::NoChange, offer));
+            }
+            let first_gate = steps.len();
+            steps.extend(job.gates.iter().map(|gate| self.runner.script(Role::Gate, gate, job.gate_timeout)));
+            let gates = &steps[first_gate..];
+            let verdict = match gates.iter().find(|gate| !gate.ending.is_success()) {
+                _ if offer.holds_secret => Verdict::SecretFound,
+                Some(gate) if gate.ending.was_stopped() => Verdict::TimedOut,
+                Some(_) => Verdict::GateFailed,
+                None if gates.is_empty() => Verdict::Unverified,
+                None => Verdict::Passed,
+            };
+            let needs_repair = !verdict.offers_patch() || offer.decision.outcome == Outcome::Refused;
+            let Some(repair) = repairs.next().filter(|_| needs_repair && !self.runner.supervisor.is_cancelled()) else {
+                return Ok((verdict, offer));
+            };
+            if let Err(error) = self.prepare_repair(&offer, gates) {
+                console::warning(&format!("the repair cannot run: {error}"), &error.hint);
+                return Ok((verdict, offer));
+            }
+            steps.push(self.runner.script(Role::Repair, repair, job.timeout));
+        }
+    }
+
+    fn prepare_repair(&mut self, offer: &Offer, gates: &[Step]) -> Result<()> {
+        if !gates.is_empty() {
+            self.capture.restore(offer.tree)?;
+        }
+        let findings = Report::new(&offer.decision, self.judge.scanner, None, None).problems();
+        let path = self.file(FEEDBACK);
+        let _ = std::fs::remove_file(&path);
+        std::fs::write(&path, output::feedback(&findings, gates))
+            .map_err(|error| Error::io("write the feedback", &error))?;
+        self.runner.for_authors.insert(FEEDBACK.into(), path.into());
+        Ok(())
+    }
+}
+
+/// What capture must not take: the output folder, or only our files if it is the work tree itself.
+fn own_paths(out: &Path, work_tree: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+    // Made now, so that a folder that cannot be written shows before the command, not after it.
+    let out = std::fs::create_dir_all(out)
+        .and_then(|()| out.canonicalize())
+        .map_err(|error| Error::io(format!("make {}", out.display()), &error))?;
+    let ours =
+        if work_tree.starts_with(&out) { artifact::FILES.map(|name| out.join(name)).to_vec() } else { vec![out] };
+    Ok(ours.into_iter().chain([scratch.to_owned()]).collect())
+}

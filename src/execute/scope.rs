@@ -1,0 +1,212 @@
+//! Running one step, and ending every process that it started and no other.
+//!
+//! Membership comes from the kernel: a cgroup, a session, and descent from us as a subreaper.
+//! It never comes from a name or an environment variable, which any process can set or clear.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::cgroup::Cgroup;
+use super::sys;
+use crate::error::{Error, Result};
+
+/// Between TERM and KILL. Also how long a killed process may take to go.
+const GRACE: Duration = Duration::from_secs(5);
+const LONGEST_NAP: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum ScopeKind {
+    /// A cgroup where one can be made, else a process group
+    #[default]
+    Auto,
+    /// A cgroup v2, or fail
+    Cgroup,
+    /// A session and process group, with a subreaper on Linux
+    ProcessGroup,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+    Cancelled,
+    NotStarted(String),
+}
+
+impl Ending {
+    pub fn is_success(&self) -> bool {
+        *self == Self::Exited(0)
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        matches!(self, Self::TimedOut | Self::Cancelled)
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(0) => f.write_str("passed"),
+            Self::Exited(code) => write!(f, "failed with exit code {code}"),
+            Self::Signalled(signal) => write!(f, "was ended by signal {signal}"),
+            Self::TimedOut => f.write_str("timed out"),
+            Self::Cancelled => f.write_str("was cancelled"),
+            Self::NotStarted(cause) => write!(f, "could not be started: {cause}"),
+        }
+    }
+}
+
+pub struct Supervisor {
+    uses_cgroups: bool,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl Supervisor {
+    pub fn new(kind: ScopeKind) -> Result<Self> {
+        let uses_cgroups = match kind {
+            ScopeKind::ProcessGroup => false,
+            ScopeKind::Auto => probe().is_ok(),
+            ScopeKind::Cgroup => probe().map(|()| true).map_err(|error| {
+                let hint = "Set `Delegate=yes` in the runner's unit, or run under `systemd-run --user --scope -p Delegate=yes`.";
+                Error::failed(format!("cannot use a cgroup: {error}"), hint)
+            })?,
+        };
+        // Orphans then become our children, not init's, even after a double fork with `setsid`.
+        #[cfg(target_os = "linux")]
+        process::set_child_subreaper(Some(process::getpid()))
+            .map_err(|error| Error::io("become a subreaper", &error))?;
+        let cancelled = Arc::<AtomicBool>::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, cancelled.clone())
+                .map_err(|error| Error::io("handle signals", &error))?;
+        }
+        Ok(Self { uses_cgroups, cancelled })
+    }
+
+    pub fn mechanism(&self) -> &'static str {
+        match self.uses_cgroups {
+            true => "cgroup v2",
+            false if cfg!(target_os = "linux") => "process group and subreaper",
+            false => "process group",
+        }
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// Returns once the step's processes are gone. A clean-up step is not `cancellable`.
+    pub fn run(&self, mut command: Command, timeout: Option<Duration>, cancellable: bool) -> Ending {
+        let cancelled = || cancellable && self.is_cancelled();
+        if cancelled() {
+            return Ending::Cancelled;
+        }
+        let started = Scope::start(&mut command, self.uses_cgroups);
+        // It holds our copies of the output pipe.
+        drop(command);
+        let mut scope = match started {
+            Ok(scope) => scope,
+            Err(error) => return Ending::NotStarted(error.to_string()),
+        };
+        wait_until(timeout, || scope.reap().is_some() || cancelled());
+        let ending = scope.reap().unwrap_or(if cancelled() { Ending::Cancelled } else { Ending::TimedOut });
+        if ending.was_stopped() {
+            scope.signal(Signal::TERM);
+            wait_until(Some(GRACE), || scope.is_empty());
+        }
+        wait_until(Some(GRACE), || {
+            scope.cgroup.iter().for_each(Cgroup::kill);
+            scope.signal(Signal::KILL);
+            scope.is_empty()
+        });
+        ending
+    }
+}
+
+/// Whether a process can really be put in a new cgroup.
+fn probe() -> std::io::Result<()> {
+    let (cgroup, mut command) = (Cgroup::create()?, Command::new("/bin/sh"));
+    sys::isolate(command.args(["-c", ":"]).env_clear(), Some(cgroup.open_members()?));
+    command.status().map(drop)
+}
+
+fn wait_until(limit: Option<Duration>, mut done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !done() && limit.is_none_or(|limit| start.elapsed() < limit) {
+        std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(200), LONGEST_NAP));
+    }
+}
+
+struct Scope {
+    leader: Pid,
+    ending: Option<Ending>,
+    cgroup: Option<Cgroup>,
+    /// Children that we had before, as after `job & exec patchgate`. They are not ours to end.
+    strangers: BTreeSet<i32>,
+}
+
+impl Scope {
+    fn start(command: &mut Command, with_cgroup: bool) -> std::io::Result<Self> {
+        let strangers = descendants(&BTreeSet::new());
+        let cgroup = with_cgroup.then(Cgroup::create).transpose()?;
+        sys::isolate(command, cgroup.as_ref().map(Cgroup::open_members).transpose()?);
+        Ok(Self { leader: Pid::from_child(&command.spawn()?), ending: None, cgroup, strangers })
+    }
+
+    /// Collects every child that has ended, and says how the leader did if it has.
+    fn reap(&mut self) -> Option<Ending> {
+        while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
+            if pid == self.leader && self.ending.is_none() {
+                self.ending =
+                    status.exit_status().map(Ending::Exited).or(status.terminating_signal().map(Ending::Signalled));
+            }
+        }
+        self.ending.clone()
+    }
+
+    fn members(&self) -> Vec<Pid> {
+        let descendants = descendants(&self.strangers).into_iter().filter_map(Pid::from_raw);
+        descendants.chain(self.cgroup.iter().flat_map(Cgroup::members)).collect()
+    }
+
+    fn signal(&self, signal: Signal) {
+        let _ = process::kill_process_group(self.leader, signal);
+        let mut others = self.members();
+        others.retain(|pid| process::getpgid(Some(*pid)) != Ok(self.leader));
+        others.sort_by_key(|pid| pid.as_raw_nonzero());
+        others.dedup();
+        for pid in others {
+            let _ = process::kill_process(pid, signal);
+        }
+    }
+
+    fn is_empty(&mut self) -> bool {
+        self.reap().is_some() && self.members().is_empty() && process::test_kill_process_group(self.leader).is_err()
+    }
+}
+
+/// Our descendants, without `except` and what descends from those. Empty where there is no `/proc`.
+fn descendants(except: &BTreeSet<i32>) -> BTreeSet<i32> {
+    let parent_of = |entry: std::fs::DirEntry| -> Option<(i32, i32)> {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        // The name before the last parenthesis may hold anything.
+        let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+        Some((fields.split_whitespace().nth(1)?.parse().ok()?, pid))
+    };
+    let links: BTreeSet<_> = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
+    let (mut found, mut next) = (BTreeSet::new(), vec![process::getpid().as_raw_nonzero().get()]);
+    while let Some(parent) = next.pop() {
+        let children = links.range((parent, 0)..=(parent, i32::MAX)).map(|(_, child)| *child);
+        next.extend(children.filter(|child| !except.contains(child) && found.insert(*child)));
+    }
+    found
+}

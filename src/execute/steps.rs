@@ -1,0 +1,160 @@
+//! The command, the gates, the repair and the clean-up as steps with live, redacted, inert output.
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, PipeReader, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::environment::Variables;
+use super::scope::{Ending, Supervisor};
+use crate::report::{actions, console, inert};
+use crate::secrets::{Mode, Scanner, Stream};
+
+/// How much of a step's last output is kept, for the feedback and the report.
+const TAIL_BYTES: usize = 64 << 10;
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(60);
+/// What a pipe can hold. Anything more, after the step, comes from a survivor that we do not wait for.
+const DRAIN_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Command,
+    Gate,
+    Repair,
+    Cleanup,
+}
+
+pub struct Step {
+    pub role: Role,
+    /// What ran, redacted.
+    pub line: String,
+    pub ending: Ending,
+    /// The end of its output, redacted.
+    pub tail: String,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        ["command", "gate", "repair", "cleanup"][self as usize]
+    }
+}
+
+pub struct Runner<'a> {
+    pub supervisor: Supervisor,
+    pub scanner: &'a Scanner,
+    pub variables: Variables,
+    /// The secrets and the report and message files: for the command and the repair alone.
+    pub for_authors: Variables,
+    pub cleanup: Option<&'a str>,
+    /// JSON has standard output to itself.
+    pub to_stderr: bool,
+}
+
+impl Runner<'_> {
+    pub fn script(&self, role: Role, script: &str, timeout: Option<Duration>) -> Step {
+        self.run(role, script, &["sh", "-c", script].map(OsString::from), timeout)
+    }
+
+    /// `words` is not empty. The clean-up follows every step, before anything is captured.
+    pub fn run(&self, role: Role, line: &str, words: &[OsString], timeout: Option<Duration>) -> Step {
+        let line = self.scanner.redact_text(line, Mode::Log);
+        let title = format!("{}: {line}", role.name());
+        let grouped = actions::is_running();
+        self.print(
+            if grouped {
+                format!("::group::{}\n", actions::data(&title))
+            } else {
+                format!("Running {}\n", inert::line(&title))
+            }
+            .as_bytes(),
+        );
+        let (ending, tail) = self
+            .supervise(role, words, timeout)
+            .unwrap_or_else(|error| (Ending::NotStarted(error.to_string()), Vec::new()));
+        self.print(
+            format!(
+                "{}The {} {}\n",
+                if grouped { "::endgroup::\n" } else { "" },
+                role.name(),
+                inert::line(&ending.to_string())
+            )
+            .as_bytes(),
+        );
+
+        if let Some(script) = self.cleanup.filter(|_| role != Role::Cleanup)
+            && !self.script(Role::Cleanup, script, Some(CLEANUP_TIMEOUT)).ending.is_success()
+        {
+            console::warning(
+                "the clean-up did not succeed, so something may still be running",
+                "Check the --cleanup command.",
+            );
+        }
+        Step { role, line, ending, tail: String::from_utf8_lossy(&tail).into_owned() }
+    }
+
+    fn supervise(
+        &self,
+        role: Role,
+        words: &[OsString],
+        timeout: Option<Duration>,
+    ) -> std::io::Result<(Ending, Vec<u8>)> {
+        let (reader, writer) = std::io::pipe()?;
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).env_clear().envs(&self.variables).stdout(writer.try_clone()?).stderr(writer);
+        if matches!(role, Role::Command | Role::Repair) {
+            command.envs(&self.for_authors);
+        }
+        // A prompt may be piped to the command. A terminal is out of reach from another session.
+        if role != Role::Command || std::io::stdin().is_terminal() {
+            command.stdin(Stdio::null());
+        }
+        let over = AtomicBool::new(false);
+        Ok(std::thread::scope(|threads| {
+            let relay = threads.spawn(|| self.relay(reader, &over));
+            let ending = self.supervisor.run(command, timeout, role != Role::Cleanup);
+            over.store(true, Ordering::Release);
+            (ending, relay.join().unwrap_or_default())
+        }))
+    }
+
+    /// Passes output on until the pipe closes, or is empty once the step is `over`.
+    fn relay(&self, mut pipe: PipeReader, over: &AtomicBool) -> Vec<u8> {
+        let (mut stream, mut lines) = (Stream::new(self.scanner, Mode::Log), inert::Lines::default());
+        let (mut buffer, mut tail, mut drained) = (vec![0; 64 << 10], Vec::new(), 0);
+        loop {
+            let was_over = over.load(Ordering::Acquire);
+            let patience = Timespec { tv_sec: 0, tv_nsec: if was_over { 0 } else { 50_000_000 } };
+            let ready = rustix::event::poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&patience));
+            let count = match ready {
+                Ok(1..) => pipe.read(&mut buffer).unwrap_or(0),
+                Ok(0) if was_over => 0,
+                _ => continue,
+            };
+            drained += if was_over { count } else { 0 };
+            let (start, mut shown, done) = (tail.len(), Vec::new(), count == 0 || drained > DRAIN_BYTES);
+            stream.push(&buffer[..count], &mut tail);
+            if done {
+                stream.finish(&mut tail);
+            }
+            lines.copy(&tail[start..], &mut shown);
+            if done {
+                lines.finish(&mut shown);
+            }
+            self.print(&shown);
+            tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+            if done {
+                return tail;
+            }
+        }
+    }
+
+    /// A log that nobody reads any more is no reason to lose the work.
+    pub fn print(&self, bytes: &[u8]) {
+        let mut stream: Box<dyn Write> =
+            if self.to_stderr { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
+        let _ = stream.write_all(bytes).and_then(|()| stream.flush());
+    }
+}

@@ -1,0 +1,91 @@
+//! Keeping untrusted text as text in a terminal and in the Actions log.
+//!
+//! The runner takes `::name::` at the start of a line, after any whitespace, and `##[name]`
+//! anywhere. A bare CR ends a line for it, and its search may skip invisible characters.
+
+/// Controls, and characters that are invisible or reorder text.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// `text` on one line, with what would be hidden written out.
+pub fn visible(text: &str) -> String {
+    text.chars().fold(String::new(), |mut out, c| {
+        if is_hidden(c) {
+            out.extend(c.escape_default())
+        } else {
+            out.push(c)
+        }
+        out
+    })
+}
+
+/// `text` for a line of the log that starts with something of ours.
+pub fn line(text: &str) -> String {
+    let mut out = Vec::new();
+    Hashes::default().copy(visible(text).as_bytes(), &mut out);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+/// JSON that means the same, and holds no command or hidden character.
+pub fn json(value: &impl serde::Serialize, pretty: bool) -> String {
+    let text = if pretty { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
+    // Our types have only string keys, so this cannot fail.
+    let text = text.unwrap_or_default();
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        // Outside strings, JSON has neither of these.
+        if c == '#' && out.trim_end_matches(|c: char| !c.is_ascii()).ends_with('#') || is_hidden(c) && c != '\n' {
+            out.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// Breaks every `##[` with a backslash, also across reads.
+#[derive(Default)]
+struct Hashes(u8);
+
+impl Hashes {
+    fn copy(&mut self, input: &[u8], out: &mut Vec<u8>) {
+        for &byte in input {
+            if byte == b'[' && self.0 >= 2 {
+                out.push(b'\\');
+            }
+            if byte.is_ascii_graphic() || byte.is_ascii_whitespace() {
+                self.0 = if byte == b'#' { self.0.saturating_add(1) } else { 0 };
+            }
+            out.push(byte);
+        }
+    }
+}
+
+/// A command's live output: a visible mark before each line, and no `##[`. Colours pass.
+#[derive(Default)]
+pub struct Lines {
+    hashes: Hashes,
+    last: Option<u8>,
+}
+
+impl Lines {
+    pub fn copy(&mut self, input: &[u8], out: &mut Vec<u8>) {
+        for line in input.split_inclusive(|byte| b"\r\n".contains(byte)) {
+            if matches!(self.last, None | Some(b'\n')) || self.last == Some(b'\r') && line != b"\n" {
+                out.extend_from_slice(b"| ");
+            }
+            self.hashes.copy(line, out);
+            self.last = line.last().copied();
+        }
+    }
+
+    /// Ends an open line, so that what we print next starts its own.
+    pub fn finish(&mut self, out: &mut Vec<u8>) {
+        if self.last.take().is_some_and(|last| last != b'\n') {
+            out.push(b'\n');
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Untrusted text in Markdown: parsed, then written anew from a small set of harmless forms.
+//!
+//! Nothing of the source is copied but text, which is escaped, and code, which is fenced by us.
+//! Mentions, references and addresses become code, where no forge acts on them.
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+use super::inert;
+
+/// Lists and quotes nest no deeper than this; what is deeper is flattened.
+const MAX_NESTING: usize = 8;
+const CUT: &str = ">\n> *Cut here. The artifact has the whole report.*\n";
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// Scripts look for our markers in the raw body, so not even code may spell one.
+fn without_markers(text: &str) -> String {
+    let mut parts = text.split("<!--");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |out, part| {
+        let ours = part.trim_start().get(..9).is_some_and(|word| word.eq_ignore_ascii_case("patchgate"));
+        out + if ours { "<! --" } else { "<!--" } + part
+    })
+}
+
+/// `text` as a code span on one line.
+pub fn code(text: &str) -> String {
+    let text = without_markers(&inert::visible(text));
+    let fence = "`".repeat(longest_backticks(&text) + 1);
+    let pad = if fence.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// `text` as a fenced block.
+pub fn fenced(text: &str, language: &str) -> String {
+    let fence = "`".repeat(longest_backticks(text).max(2) + 1);
+    let lines = text.lines().map(|line| line.split('\t').map(inert::visible).collect::<Vec<_>>().join("\t") + "\n");
+    format!("{fence}{language}\n{}{fence}\n", without_markers(&lines.collect::<String>()))
+}
+
+/// Whether a forge would turn this word into a mention, a reference or a link.
+fn is_live(word: &str) -> bool {
+    let lower = word.to_lowercase();
+    let before = |mark: &str, next: fn(char) -> bool| lower.split(mark).skip(1).any(|rest| rest.starts_with(next));
+    before("@", char::is_alphanumeric)
+        || ["#", "!", "gh-"].iter().any(|mark| before(mark, |c| c.is_ascii_digit()))
+        || lower.contains("://")
+        || lower.contains("www.")
+        || word.starts_with('/') && word.len() > 1
+}
+
+/// Plain text on one line, shown as it is.
+pub fn plain(text: &str) -> String {
+    let word = |word: &str| {
+        if is_live(word) {
+            let core = word.trim_end_matches(['.', ',', ';', ':', ')']);
+            return code(core) + &word[core.len()..];
+        }
+        let mut out = String::new();
+        let numbered = word.trim_end_matches(['.', ')']).bytes().all(|byte| byte.is_ascii_digit());
+        for (at, c) in inert::visible(word).char_indices() {
+            match c {
+                '<' => out += "&lt;",
+                '&' => out += "&amp;",
+                '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' | '>' => out.extend(['\\', c]),
+                '-' | '+' | '=' | ':' if at == 0 => out.extend(['\\', c]),
+                '.' | ')' if numbered => out.extend(['\\', c]),
+                _ => out.push(c),
+            }
+        }
+        out
+    };
+    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// One of our own sentences, in which backticks mark code. Names from outside may be in it.
+pub fn sentence(text: &str) -> String {
+    let mut line = Line::default();
+    for (n, part) in text.split('`').enumerate() {
+        if n % 2 == 1 { line.markup(&code(part)) } else { line.text += part }
+    }
+    line.take()
+}
+
+/// A line being written. Text is collected first, so that a word split by markup is seen whole.
+#[derive(Default)]
+struct Line {
+    done: String,
+    text: String,
+}
+
+impl Line {
+    fn markup(&mut self, markup: &str) {
+        for piece in [plain(&std::mem::take(&mut self.text)).as_str(), markup] {
+            // Two spans that touch would read as other spans.
+            if self.done.ends_with('`') && piece.starts_with('`') {
+                self.done.push(' ');
+            }
+            self.done += piece;
+        }
+    }
+
+    fn take(&mut self) -> String {
+        self.markup("");
+        std::mem::take(&mut self.done).trim().to_owned()
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    out: String,
+    line: Line,
+    /// The indent of each open list item or quote, and the bullet that its first line still needs.
+    containers: Vec<(String, Option<String>)>,
+    /// The next number of each open list.
+    lists: Vec<Option<u64>>,
+    /// The addresses of open links and images.
+    links: Vec<String>,
+    /// The language and text of an open code block.
+    block: Option<(String, String)>,
+    in_table: bool,
+    columns: usize,
+}
+
+impl Writer {
+    /// Every line is quoted, so none starts with a slash command, and no fence outlives the report.
+    fn put(&mut self, line: &str) {
+        self.out += "> ";
+        for (indent, bullet) in self.containers.iter_mut().take(MAX_NESTING) {
+            self.out += &bullet.take().unwrap_or_else(|| indent.clone());
+        }
+        self.out += line;
+        self.out.push('\n');
+    }
+
+    fn end_line(&mut self) {
+        let line = self.line.take();
+        if !line.is_empty() {
+            self.put(&line);
+        }
+    }
+
+    fn end_block(&mut self) {
+        self.end_line();
+        self.put("");
+    }
+
+    fn start(&mut self, tag: Tag) {
+        match tag {
+            Tag::Heading { .. } => self.line.markup("#### "),
+            Tag::Emphasis => self.line.markup("*"),
+            Tag::Strong => self.line.markup("**"),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => self.links.push(dest_url.to_string()),
+            Tag::TableCell => self.line.markup("| "),
+            Tag::Table(columns) => {
+                self.end_block();
+                (self.in_table, self.columns) = (true, columns.len());
+            }
+            Tag::CodeBlock(kind) => {
+                self.end_line();
+                let language =
+                    if let CodeBlockKind::Fenced(info) = &kind { info.split([' ', ',']).next() } else { None };
+                // These are drawn, not shown, and can load images or offer a one-click commit.
+                let drawn = ["mermaid", "geojson", "topojson", "stl", "math", "suggestion"];
+                let harmless = |name: &&str| {
+                    name.bytes().all(|b| b.is_ascii_alphanumeric()) && !drawn.contains(&name.to_lowercase().as_str())
+                };
+                self.block = Some((language.filter(harmless).unwrap_or_default().to_owned(), String::new()));
+            }
+            Tag::BlockQuote(_) => {
+                self.end_line();
+                self.containers.push(("> ".into(), None));
+            }
+            Tag::List(first) => {
+                self.end_line();
+                self.lists.push(first);
+            }
+            Tag::Item => {
+                let number =
+                    self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
+                let bullet = number.map_or("- ".into(), |n| format!("{}. ", n % 1_000_000));
+                self.containers.push((" ".repeat(bullet.len()), Some(bullet)));
+            }
+            _ => self.end_line(),
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::Emphasis => self.line.markup("*"),
+            TagEnd::Strong => self.line.markup("**"),
+            TagEnd::Link | TagEnd::Image => {
+                let address = self.links.pop().unwrap_or_default();
+                if !self.line.text.ends_with(&address) {
+                    self.line.text += " (";
+                    self.code(&address);
+                    self.line.text += ")";
+                }
+            }
+            TagEnd::TableCell => self.line.markup(" "),
+            TagEnd::TableHead | TagEnd::TableRow => {
+                self.line.markup("|");
+                self.end_line();
+                if tag == TagEnd::TableHead {
+                    self.put(&format!("{}|", "| --- ".repeat(self.columns)));
+                }
+            }
+            TagEnd::CodeBlock => {
+                let (language, text) = self.block.take().unwrap_or_default();
+                fenced(&text, &language).lines().for_each(|line| self.put(line));
+            }
+            TagEnd::Item | TagEnd::BlockQuote(_) => {
+                self.end_line();
+                self.containers.pop();
+            }
+            TagEnd::List(_) => {
+                self.lists.pop();
+                if self.lists.is_empty() {
+                    self.put("");
+                }
+            }
+            _ => {
+                self.in_table = false;
+                self.end_block();
+            }
+        }
+    }
+
+    fn code(&mut self, text: &str) {
+        self.line.markup(&if self.in_table { cell(&code(text)) } else { code(text) });
+    }
+
+    fn event(&mut self, event: Event) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Text(text) if self.block.is_some() => self.block.iter_mut().for_each(|(_, block)| *block += &text),
+            Event::Text(text) | Event::InlineHtml(text) => self.line.text += &text.replace(['\n', '\t'], " "),
+            Event::Html(text) => {
+                self.line.text += text.trim_end();
+                self.end_line();
+            }
+            Event::Code(text) => self.code(&text),
+            Event::Rule => self.put("***"),
+            _ => self.end_line(),
+        }
+    }
+}
+
+/// Inline Markdown for a table, where a pipe ends the cell even inside code.
+pub fn cell(markdown: &str) -> String {
+    markdown.replace("\\|", "\\ |").replace('|', "\\|")
+}
+
+/// `source` as a quote of at most `cap` bytes in which nothing is live.
+pub fn inert(source: &str, cap: usize) -> String {
+    let source = source.replace("\r\n", "\n").replace('\r', "\n");
+    let mut writer = Writer::default();
+    Parser::new_ext(&source, Options::ENABLE_TABLES).for_each(|event| writer.event(event));
+    writer.end_line();
+    let written = capped(writer.out, cap);
+    if is_inert(&written) {
+        return written;
+    }
+    // Should the writer ever slip, the report is shown as code.
+    capped(fenced(&source, "").lines().map(|line| format!("> {line}\n")).collect(), cap)
+}
+
+/// Cuts between lines. The blank line after a quote closes whatever was open in it.
+fn capped(mut quote: String, cap: usize) -> String {
+    if quote.len() > cap {
+        let room = cap.saturating_sub(CUT.len() + 1);
+        quote.truncate(quote.as_bytes()[..room].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
+        quote += "\n";
+        quote += &CUT[2..];
+    }
+    quote
+}
+
+/// Reads our own output back, as a forge would.
+pub fn is_inert(markdown: &str) -> bool {
+    let (mut in_code, mut prose) = (false, String::new());
+    for event in Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
+        match event {
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => return false,
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(text) if !in_code => prose += &text,
+            Event::Start(Tag::Emphasis | Tag::Strong) | Event::End(TagEnd::Emphasis | TagEnd::Strong) => {}
+            _ => prose.push(' '),
+        }
+    }
+    !prose.split(' ').any(|word| is_live(word.trim_start_matches('/')))
+}
