@@ -28,6 +28,9 @@ pub struct Args {
     /// The trusted repository
     #[arg(long, value_name = "OWNER/NAME", env = "GITHUB_REPOSITORY", hide_env_values = true, value_parser = checked::<RepoName>)]
     repository: RepoName,
+    /// Refuse unless this user, who asked for the run, has write access
+    #[arg(long, value_name = "LOGIN")]
+    actor: Option<String>,
     /// Plan a merge round: with the base branch's `tip`, only `if-conflicts`, or with a commit of it
     #[arg(long, value_name = "WHAT", num_args = 0..=1, default_missing_value = "tip", value_parser = merge_choice)]
     merge: Option<MergeChoice>,
@@ -92,6 +95,8 @@ pub fn run(args: Args, session: &mut Session) -> Result<u8> {
 
     let (mut decision, mut subject) = (Decision::new(), None);
     let planned = console::with_progress("Planning", || {
+        // Before the subject is known, so that an outsider cannot even cause a comment.
+        args.actor.as_deref().map_or(Ok(()), |login| api.check_has_write_access(login))?;
         let found = planner.find(event)?;
         subject = Some(found.subject.clone());
         let plan = planner.plan(&found)?;

@@ -51,6 +51,10 @@ impl Addresses {
         net::below(&self.server, &format!("{repository}.git"))
     }
 
+    fn is_gitea(&self) -> bool {
+        self.api.as_ref().is_some_and(|url| url.path().trim_end_matches('/').ends_with("/api/v1"))
+    }
+
     fn api(&self) -> Result<&Url> {
         self.api.as_ref().ok_or_else(|| unset("GITHUB_API_URL", "--api-url"))
     }

@@ -130,6 +130,23 @@ impl Api {
         Ok(())
     }
 
+    /// Fails with a `target` refusal unless `login` may push. An event's `author_association` does not tell.
+    pub fn check_has_write_access(&self, login: &str) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Access {
+            permission: String,
+        }
+        let route = format!("collaborators/{}/permission", utf8_percent_encode(login, NON_ALPHANUMERIC));
+        let allowed = if self.addresses.is_gitea() {
+            // Gitea tells only administrators, but lets exactly the writers be assigned.
+            !self.list("assignees", "issues: read", |user: &User| user.login.eq_ignore_ascii_case(login))?.is_empty()
+        } else {
+            matches!(self.get::<Access>(&route, "metadata: read")?.permission.as_str(), "admin" | "write")
+        };
+        let hint = "Somebody with write access must start the run.";
+        if allowed { Ok(()) } else { Err(refuse(format!("{login} has no write access to {}", self.repository), hint)) }
+    }
+
     pub fn pull(&self, number: u64) -> Result<Pull> {
         self.get(&format!("pulls/{number}"), READ)
     }

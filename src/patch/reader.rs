@@ -109,7 +109,11 @@ impl<'a> Reader<'a> {
         } else if line.starts_with(b"Submodule ") && (line.find("..").is_some() || line.ends_with(b" content")) {
             ("a submodule change as a log", "Make the patch with `git diff --submodule=short`.")
         } else {
-            let real = |start: &str| !start.starts_with("Binary") || line.ends_with(b" differ");
+            let real = |start: &str| match start {
+                "Binary files " => line.ends_with(b" differ"),
+                "\x1b[" => line.contains_str("diff --git "),
+                _ => true,
+            };
             FOREIGN
                 .iter()
                 .find(|(start, ..)| line.starts_with(start.as_bytes()) && real(start))

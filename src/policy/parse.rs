@@ -21,7 +21,10 @@ impl Policy {
         };
         let policy: Self = toml::from_str(source).map_err(|error| {
             let (cause, hint) = explain(error.message().trim());
-            let offset = error.span().map_or(0, |span| span.start);
+            let span = error.span().unwrap_or_default();
+            // For an item of a list, the span is the whole list's.
+            let item = cause.split('`').nth(1).and_then(|item| source.get(span.clone())?.find(item));
+            let offset = span.start + item.unwrap_or_default();
             let line = source.lines().nth(text::line_of(source.as_bytes(), offset) - 1).unwrap_or_default();
             let curly = line.contains(['“', '”', '‘', '’', '\u{a0}']);
             located(

@@ -294,3 +294,40 @@ pub fn is_inert(markdown: &str) -> bool {
     }
     !prose.split(' ').any(|word| is_live(word.trim_start_matches('/')))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_stays_live() {
+        for (source, shown) in [
+            ("Thanks @octocat and &#64;org/team.", "> Thanks `@octocat` and `@org/team`.\n"),
+            ("Fixes #1, closes o/r#2 and GH-3", "> Fixes `#1`, closes `o/r#2` and `GH-3`\n"),
+            ("/approve", "> `/approve`\n"),
+            ("![x](https://t.invalid/p.png) [y](//t.invalid)", "> x (`https://t.invalid/p.png`) y (`//t.invalid`)\n"),
+            ("</details><img src=x>", "> &lt;/details\\>&lt;img src=x\\>\n"),
+            ("<!-- patchgate:status -->", "> &lt;!-- patchgate:status \\--\\>\n"),
+            ("```mermaid\n<!-- patchgate:status -->\n```", "> ```\n> <! -- patchgate:status -->\n> ```\n"),
+            ("a\u{202e}b", "> a\\\\u{202e}b\n"),
+        ] {
+            assert_eq!(inert(source, 1000).trim_end_matches(['>', ' ', '\n']), shown.trim_end_matches(['>', '\n']), "{source}");
+        }
+    }
+
+    #[test]
+    fn code_and_structure_stay() {
+        let source = "# Title\n\n1. **one** `Vec<T> @x`\n   - deep\n\n```rust\nfn f<T>() { @x #1 <!-- c --> }\n\tend\n```\n\n| a | b |\n|---|---|\n| `x\\|y` | 2 |\n";
+        let expected = "> #### Title\n> \n> 1. **one** `Vec<T> @x`\n>    - deep\n> \n> ```rust\n> fn f<T>() { @x #1 <!-- c --> }\n> \tend\n> ```\n> \n\
+            > | a | b |\n> | --- | --- |\n> | `x\\|y` | 2 |\n> \n";
+        assert_eq!(inert(source, 1000), expected);
+    }
+
+    #[test]
+    fn a_cut_closes_what_was_open() {
+        let text = inert(&format!("```\n{}", "@x\n".repeat(500)), 300);
+        let followed = format!("{text}\nours");
+        let last = Parser::new(&followed).last();
+        assert!(text.len() <= 300 && text.contains("Cut here") && is_inert(&text) && last == Some(Event::End(TagEnd::Paragraph)));
+    }
+}

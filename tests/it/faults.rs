@@ -1,0 +1,152 @@
+//! Every fault at every request of a run, and a server that lies.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::forge::Forge;
+use crate::support::http::{Delivery, Reply, Request};
+use crate::support::hub::Hub;
+use crate::support::world::{EDIT, FILES};
+use crate::support::{Run, World};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    DropBefore,
+    DropAfter,
+    Cut,
+    Stall,
+    TooMany,
+    BadGatewayBefore,
+    BadGatewayAfter,
+    KillBefore,
+    KillAfter,
+    /// The server acts, and from then on answers nothing.
+    Outage,
+}
+
+const FAULTS: [Fault; 10] = {
+    use Fault::*;
+    [DropBefore, DropAfter, Cut, Stall, TooMany, BadGatewayBefore, BadGatewayAfter, KillBefore, KillAfter, Outage]
+};
+
+/// Runs the binary with `fault` at its request number `at`.
+fn run_with(forge: &Forge, arguments: &str, fault: Fault, at: usize) -> Run {
+    let (seen, victim) = (AtomicUsize::new(0), Arc::new(Mutex::new(None)));
+    let (mut slot, target) = (victim.lock().unwrap(), victim.clone());
+    forge.hub.proxy(move |request, real| {
+        let kill = || target.lock().unwrap().take().map(|pid| kill_process(pid, Signal::KILL));
+        match (seen.fetch_add(1, Ordering::SeqCst).cmp(&at), fault) {
+            (std::cmp::Ordering::Greater, Fault::Outage) => Reply::new(429, "").with("retry-after", "9999"),
+            (std::cmp::Ordering::Equal, _) => {
+                let acts = !matches!(fault, Fault::DropBefore | Fault::TooMany | Fault::BadGatewayBefore | Fault::KillBefore);
+                let reply = if acts { real(request) } else { Reply::default() };
+                matches!(fault, Fault::KillBefore | Fault::KillAfter).then(kill);
+                match fault {
+                    Fault::Cut => reply.delivered(Delivery::Cut),
+                    Fault::Stall => reply.delivered(Delivery::Stalled),
+                    Fault::TooMany => Reply::new(429, "").with("retry-after", "0"),
+                    Fault::BadGatewayBefore | Fault::BadGatewayAfter => Reply::new(502, "<html>"),
+                    _ => reply.delivered(Delivery::Dropped),
+                }
+            }
+            _ => real(request),
+        }
+    });
+    let child = forge.world.spawn(&format!("{arguments} --format json {}", if fault == Fault::Stall { "--http-timeout 1s" } else { "" }));
+    *slot = Some(Pid::from_child(&child));
+    drop(slot);
+    let run = Run::of(child);
+    victim.lock().unwrap().take();
+    forge.hub.mend();
+    run.never_says(&forge.token);
+    run
+}
+
+/// Plain `cargo test` gives each request two of the faults, in rotation. `ALL_FAULTS=1` gives it all.
+fn cases(requests: usize) -> impl Iterator<Item = (Fault, usize)> {
+    let all = std::env::var_os("ALL_FAULTS").is_some();
+    (0..requests).flat_map(move |at| (0..FAULTS.len()).filter(move |n| all || (n + at) % 5 == 0).map(move |n| (FAULTS[n], at)))
+}
+
+fn survives_everything(mut forge: Forge, subject: &str, branch: &str) {
+    let plan = forge.plan(subject);
+    for (fault, at) in cases(forge.hub.traffic().0) {
+        let run = run_with(&forge, &format!("plan {subject}"), fault, at);
+        assert!(matches!(run.code, -1 | 4) || run.exits(0).json() == plan, "{fault:?} at {at}: {run}");
+    }
+    forge.execute(EDIT).exits(0);
+    for name in ["GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"] {
+        forge.world.set(name, &format!("{}/tmp/{name}", forge.world.root.display()));
+    }
+    let tip = || forge.upstream(&format!("for-each-ref --format='%(tree) %(parent)' refs/heads/{branch}"));
+    let (untouched, old_ref, api) = (tip(), forge.upstream(&format!("for-each-ref --format='%(objectname)' refs/heads/{branch}")), forge.api().clone());
+    forge.hub.take_log();
+    let judged = format!("{} {}", forge.publish("").is("published").json()["tree"].as_str().unwrap(), plan["base"].as_str().unwrap());
+
+    for (fault, at) in cases(forge.hub.traffic().0) {
+        forge.upstream(&if old_ref.is_empty() { format!("update-ref -d refs/heads/{branch}") } else { format!("update-ref refs/heads/{branch} {old_ref}") });
+        *forge.api() = api.clone();
+        let run = run_with(&forge, "publish ../out --plan ../plan.json", fault, at);
+        let (now, case) = (tip(), format!("{fault:?} at request {at}: {run}"));
+        assert!(now == untouched || now == judged, "{case}");
+        match fault {
+            Fault::KillBefore | Fault::KillAfter => assert_eq!(run.code, -1, "{case}"),
+            // It says that it pushed, or that it cannot know.
+            Fault::Outage if run.code == 4 => assert!(now == untouched || run.json()["commit"].is_string() || run.out.contains("may or may not"), "{case}"),
+            _ => assert!(run.code == 0 && now == judged && forge.api().pulls.len() == 1, "{case}"),
+        }
+        forge.publish("").exits(0);
+        let api = forge.api().clone();
+        assert_eq!((tip(), api.pulls.len(), api.comments.len()), (judged.clone(), 1, 1), "{case}");
+    }
+    forge.world.run(&format!("grep -r {} $ROOT", forge.token)).exits(1);
+}
+
+#[test]
+fn review_address() {
+    survives_everything(Forge::with_pull(""), "--pr 1", "feature");
+}
+
+#[test]
+fn issue_autofix() {
+    survives_everything(Forge::new(FILES), "--issue 7 --label bot", "autofix/issue-7");
+}
+
+/// A fetch reply with one blob that declares `size` bytes and holds `data`.
+fn pack_reply(size: u64, data: &[u8]) -> Reply {
+    let mut pack = b"PACK\0\0\0\x02\0\0\0\x01".to_vec();
+    gix_pack::data::entry::Header::Blob.write_to(size, &mut pack).unwrap();
+    let mut stream = flate2::write::ZlibEncoder::new(pack, flate2::Compression::fast());
+    stream.write_all(data).unwrap();
+    let mut pack = stream.finish().unwrap();
+    let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha1);
+    hasher.update(&pack);
+    pack.extend(hasher.try_finalize().unwrap().as_bytes());
+    Reply::new(200, [format!("000dpackfile\n{:04x}\x01", pack.len() + 5).as_bytes(), &pack, b"0000"].concat())
+}
+
+#[test]
+fn a_corrupt_pack_a_wrong_object_or_a_bomb_ends_in_a_clear_error() {
+    let world = World::new(FILES);
+    let hub = Hub::new(&world);
+    world.patch(EDIT);
+    let blob = world.sh("git rev-parse HEAD:src/a.txt");
+    let publish = |spoil: fn(Reply) -> Reply| {
+        let blob = blob.clone();
+        hub.proxy(move |request: &Request, real| if request.mentions(&blob) { spoil(real(request)) } else { real(request) });
+        world.publish(&hub.url(), "")
+    };
+    let flip = |mut reply: Reply| {
+        let at = reply.body.len() - 40;
+        reply.body[at] ^= 1;
+        reply
+    };
+    publish(flip).is("failed").says("corrupt pack");
+    publish(|_| pack_reply(6, b"other\n")).is("failed").says(&format!("does not have blob {blob}"));
+    publish(|_| pack_reply(6, &[0; 1 << 20])).is("failed").says("corrupt pack");
+    publish(|_| pack_reply(4 << 30, b"x")).refused("limit");
+    assert_eq!(world.remote("rev-parse fix"), world.remote("rev-parse main"));
+}

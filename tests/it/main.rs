@@ -1,0 +1,25 @@
+//! Tests of the built binary, against real git and servers on loopback.
+
+mod artifacts;
+mod capture;
+mod check;
+mod comment;
+mod environment;
+mod faults;
+mod gates;
+mod invariants;
+mod issues;
+mod merges;
+mod moved_head;
+mod patches;
+mod policy_file;
+mod properties;
+mod publish_folder;
+mod publish_http;
+mod pull_requests;
+mod redact;
+mod rounds;
+mod rules;
+mod scope;
+mod signing;
+mod support;

@@ -1,0 +1,130 @@
+//! A world with a forge: real Git repositories, the mock API, and the variables that Actions sets.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::{Value, json};
+
+use super::api::Api;
+use super::hub::{Hub, SERVER_SETTINGS};
+use super::world::{FILES, Run, World};
+
+pub const UPSTREAM: &str = "owner/demo.git";
+
+pub struct Forge {
+    pub world: World,
+    pub hub: Hub,
+    pub token: String,
+    api: Arc<Mutex<Api>>,
+}
+
+impl Forge {
+    pub fn new(script: &str) -> Self {
+        let mut world = World::new(script);
+        world.sh(&format!("git clone -q --bare . ../{UPSTREAM}; git remote add origin ../{UPSTREAM}; cd ../{UPSTREAM}; {SERVER_SETTINGS}"));
+        let api = Api { root: world.root.clone(), issue_state: "open", can_push: true, signs: true, ..Api::default() };
+        let api = Arc::new(Mutex::new(api));
+        let answering = api.clone();
+        let hub = Hub::with_api(&world, move |request| answering.lock().unwrap().answer(request));
+        let (token, url) = (super::token(1), hub.server.url.clone());
+        hub.shared.lock().unwrap().token = Some(token.clone());
+        world.set("PATCHGATE_TOKEN", &token);
+        world.set("GITHUB_REPOSITORY", "owner/demo");
+        world.set("GITHUB_SERVER_URL", &url);
+        world.set("GITHUB_API_URL", &format!("{url}/api/v3"));
+        world.set("GITHUB_GRAPHQL_URL", &format!("{url}/api/graphql"));
+        world.set("GITHUB_RUN_ID", "77");
+        Self { world, hub, token, api }
+    }
+
+    /// With pull request 1 from the branch `feature`, which is checked out and edits `src/b.txt`.
+    pub fn with_pull(policy: &str) -> Self {
+        let forge = Self::new(&format!("{FILES}\ncat > .github/patchgate.toml <<'END'\n{policy}\nEND"));
+        forge.open_pull("echo more >> src/b.txt");
+        forge
+    }
+
+    pub fn open_pull(&self, edit: &str) {
+        self.world.sh(&format!("git checkout -qb feature\n{edit}\ngit add -A; git commit -qm work; git push -q origin feature"));
+        self.api().add_pull("owner/demo", "feature", "author");
+    }
+
+    /// With pull request 1 from the branch `main` of a fork that shares no objects.
+    pub fn with_fork() -> Self {
+        let forge = Self::new(FILES);
+        forge.world.sh(&format!(
+            "echo more >> src/b.txt; git commit -qam work; git push -q origin HEAD:refs/pull/1/head
+             git clone -q --bare --no-local . ../contrib/demo.git; cd ../contrib/demo.git; {SERVER_SETTINGS}"
+        ));
+        forge.api().add_pull("contrib/demo", "main", "contrib");
+        forge
+    }
+
+    pub fn api(&self) -> MutexGuard<'_, Api> {
+        self.api.lock().unwrap()
+    }
+
+    pub fn try_plan(&self, flags: &str) -> Run {
+        self.world.run(&format!("patchgate plan --format json {flags}"))
+    }
+
+    /// Writes `../plan.json`.
+    #[track_caller]
+    pub fn plan(&self, flags: &str) -> Value {
+        let run = self.try_plan(flags);
+        self.world.write("plan.json", &run.exits(0).out);
+        run.json()
+    }
+
+    /// Runs `script` under `execute`, in a checkout of the plan's base, into `../out`.
+    pub fn execute(&self, script: &str) -> Run {
+        let plan: Value = serde_json::from_str(&self.world.read("plan.json")).unwrap();
+        self.world.write("command.sh", script);
+        self.world.run(&format!(
+            "git reset -q --hard; git clean -qfd; git fetch -q origin; git checkout -q --detach {}; unset PATCHGATE_TOKEN
+             patchgate execute --plan ../plan.json --out ../out -- bash -e ../command.sh",
+            plan["base"]
+        ))
+    }
+
+    pub fn publish(&self, flags: &str) -> Run {
+        let run = self.world.run(&format!("patchgate publish ../out --plan ../plan.json --format json {flags}"));
+        run.never_says(&self.token);
+        run
+    }
+
+    /// Plan, execute and publish on pull request 1.
+    pub fn round(&self, script: &str) -> Run {
+        self.plan("--pr 1");
+        self.execute(script).exits(0);
+        self.publish("")
+    }
+
+    pub fn upstream(&self, git_arguments: &str) -> String {
+        self.world.sh(&format!("git -C ../{UPSTREAM} {git_arguments}"))
+    }
+
+    /// The text of the only comment.
+    #[track_caller]
+    pub fn comment(&self) -> String {
+        let comments = self.api().comments.clone();
+        assert_eq!(comments.len(), 1, "{comments:#?}");
+        comments[0]["body"].as_str().unwrap().to_owned()
+    }
+}
+
+impl Drop for Forge {
+    /// The end-to-end suite checks these exchanges against GitHub's published schemas.
+    fn drop(&mut self) {
+        let Some(path) = std::env::var_os("RECORD_API") else { return };
+        let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
+        let mut file = std::fs::File::options().append(true).create(true).open(path).unwrap();
+        for (request, reply) in self.hub.take_log().iter().filter(|(request, _)| request.path.starts_with("/api/")) {
+            let exchange = json!({
+                "method": request.method, "path": request.path, "query": request.query, "request": parse(&request.body),
+                "status": reply.status, "reply": parse(&reply.body),
+            });
+            file.write_all(format!("{exchange}\n").as_bytes()).unwrap();
+        }
+    }
+}
