@@ -7,9 +7,17 @@
 )]
 
 // Imports point down this list, never up.
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzzing;
+
 mod cli;
 
 mod execute;
+
+mod init;
+mod lint;
 
 mod publish;
 

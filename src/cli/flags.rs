@@ -59,6 +59,7 @@ impl RuleFlags {
             max_net_lines: self.max_net_lines,
             message: self.message.clone(),
             author: self.author.clone(),
+            advisory: false,
         }
     }
 }
@@ -113,13 +114,15 @@ pub struct LocalFlags {
 }
 
 impl LocalFlags {
+    /// `artifact` is what `check` reads. `execute` has none yet, and its decision only warns.
     pub fn plan(&self, repo: &Rc<Local>, artifact: Option<&Path>) -> Result<(Plan, Store)> {
         let mut store = Store::new(repo.hash(), vec![repo.clone()]);
         if let Some(plan) = self.trusted.read(artifact)? {
             return Ok((plan, store));
         }
         let base = repo.resolve(self.base.as_deref().unwrap_or("HEAD"), "the base")?;
-        let mut plan = self.trusted.rules.overrides().resolve(&mut store, base, &PolicySource::local(repo, base))?;
+        let overrides = Overrides { advisory: artifact.is_none(), ..self.trusted.rules.overrides() };
+        let mut plan = overrides.resolve(&mut store, base, &PolicySource::local(repo, base))?;
         plan.merge = self.merge.as_ref().map(|rev| repo.resolve(rev, "--merge").map(Parent)).transpose()?;
         rounds::count(&mut store, &mut plan, repo.default_branch().map(|(_, tip)| tip))?;
         Ok((plan, store))

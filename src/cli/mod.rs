@@ -4,6 +4,8 @@ mod check;
 mod execute;
 mod flags;
 mod generate;
+mod init;
+mod lint;
 mod no_exec;
 mod plan;
 mod publish;
@@ -39,8 +41,12 @@ enum Command {
     Check(check::Args),
     /// Judge a patch, and push it
     Publish(publish::Args),
+    /// Check that workflows keep untrusted code away from the token
+    Lint(lint::Args),
     /// Mask credentials in a log, a transcript or source text
     Redact(redact::Args),
+    /// Write a policy file and ready workflows
+    Init(init::Args),
     /// Print shell completions, the man page, the command reference or the policy's JSON Schema
     Generate(generate::Args),
 }
@@ -54,7 +60,9 @@ pub fn run() -> ExitCode {
         Command::Execute(args) => execute::run(args, &mut session),
         Command::Check(args) => check::run(args, &mut session),
         Command::Publish(args) => publish::run(args, &mut session),
+        Command::Lint(args) => lint::run(&args),
         Command::Redact(args) => redact::run(args, &mut session),
+        Command::Init(args) => init::run(&args),
         Command::Generate(args) => generate::run(&args),
     });
     ExitCode::from(outcome.unwrap_or_else(|mut error| {

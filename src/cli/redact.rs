@@ -81,5 +81,7 @@ fn nearby_policy(file: Option<PathBuf>) -> Result<Policy> {
         return Ok(Policy::default());
     };
     let mut store = Store::new(repo.hash(), vec![repo.clone()]);
-    Ok(Overrides::default().resolve(&mut store, head, &PolicySource::local(&repo, head))?.policy)
+    Ok(Overrides { advisory: true, ..Overrides::default() }
+        .resolve(&mut store, head, &PolicySource::local(&repo, head))?
+        .policy)
 }

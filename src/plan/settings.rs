@@ -19,6 +19,8 @@ pub struct Overrides {
     pub max_net_lines: Option<u32>,
     pub message: Option<String>,
     pub author: Option<Identity>,
+    /// The decision only warns, so a policy that a partial clone lacks need not stop it.
+    pub advisory: bool,
 }
 
 /// A commit that may hold the policy, and what to call it.
@@ -93,10 +95,16 @@ impl Overrides {
         for source in sources {
             outcome = source.read(store);
             if !outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Missing) {
-                break;
+                return outcome;
             }
         }
-        outcome
+        match outcome {
+            Err(_) if self.advisory => {
+                Ok((Policy::default(), format!("built-in defaults; this clone has not fetched {POLICY_PATH}")))
+            }
+            Err(error) => Err(Error { message: format!("cannot read {POLICY_PATH}: {}", error.message), ..error }),
+            defaults => defaults,
+        }
     }
 }
 

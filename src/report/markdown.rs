@@ -59,7 +59,7 @@ pub fn plain(text: &str) -> String {
             return code(core) + &word[core.len()..];
         }
         let mut out = String::new();
-        let numbered = word.trim_end_matches(['.', ')']).bytes().all(|byte| byte.is_ascii_digit());
+        let numbered = word.trim_end_matches(['.', ')']).parse::<u64>().is_ok();
         for (at, c) in inert::visible(word).char_indices() {
             match c {
                 '<' => out += "&lt;",
@@ -311,7 +311,11 @@ mod tests {
             ("```mermaid\n<!-- patchgate:status -->\n```", "> ```\n> <! -- patchgate:status -->\n> ```\n"),
             ("a\u{202e}b", "> a\\\\u{202e}b\n"),
         ] {
-            assert_eq!(inert(source, 1000).trim_end_matches(['>', ' ', '\n']), shown.trim_end_matches(['>', '\n']), "{source}");
+            assert_eq!(
+                inert(source, 1000).trim_end_matches(['>', ' ', '\n']),
+                shown.trim_end_matches(['>', '\n']),
+                "{source}"
+            );
         }
     }
 
@@ -328,6 +332,11 @@ mod tests {
         let text = inert(&format!("```\n{}", "@x\n".repeat(500)), 300);
         let followed = format!("{text}\nours");
         let last = Parser::new(&followed).last();
-        assert!(text.len() <= 300 && text.contains("Cut here") && is_inert(&text) && last == Some(Event::End(TagEnd::Paragraph)));
+        assert!(
+            text.len() <= 300
+                && text.contains("Cut here")
+                && is_inert(&text)
+                && last == Some(Event::End(TagEnd::Paragraph))
+        );
     }
 }

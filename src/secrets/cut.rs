@@ -70,7 +70,9 @@ impl<'a> Cutter<'a> {
             let (byte, start) = (text[at], at);
             at += 1;
             if self.open.is_empty() && matches!(byte, b'{' | b'[' | b'"') && !value_done {
-                self.offer(start, &format!("\"{HOLE}\""));
+                if self.depth == 0 {
+                    self.offer(start, &format!("\"{HOLE}\""));
+                }
                 if start > 0 {
                     self.offer(start, &format!("{{\"[truncated]\":\"{HOLE}\"}}\n"));
                 }

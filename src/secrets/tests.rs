@@ -43,15 +43,35 @@ fn jwt() -> String {
 
 fn key(label: &str) -> String {
     let dashes = "-".repeat(5);
-    format!("{dashes}BEGIN {label}{dashes}\n{}\n{}\n{}==\n{dashes}END {label}{dashes}", alnum(64), &alnum(65)[1..], alnum(10))
+    format!(
+        "{dashes}BEGIN {label}{dashes}\n{}\n{}\n{}==\n{dashes}END {label}{dashes}",
+        alnum(64),
+        &alnum(65)[1..],
+        alnum(10)
+    )
 }
 
 fn strong() -> Vec<String> {
-    let (hex, upper, digits) = (|n| run_of("0123456789abcdef", n), |n| run_of("QPZRY9X8GF2TVDW0", n), |n| run_of("123456789", n));
+    let (hex, upper, digits) =
+        (|n| run_of("0123456789abcdef", n), |n| run_of("QPZRY9X8GF2TVDW0", n), |n| run_of("123456789", n));
     let simple = [
-        ("gh|o_", 36), ("gh|s_", 36), ("github|_pat_", 82), ("sk-ant|-api03-", 95), ("sk-ant|-admin01-", 95), ("sk-ant|-oat01-", 40),
-        ("sk-|proj-", 124), ("ya29|.", 30), ("ya29|.c.", 30), ("AB|SK", 109), ("bedrock-|api-key-", 60), ("gl|pat-", 20), ("np|m_", 36),
-        ("pypi-|AgEIcHlwaS5vcmc", 50), ("h|f_", 34), ("sk_|live_", 24), ("hv|s.", 90),
+        ("gh|o_", 36),
+        ("gh|s_", 36),
+        ("github|_pat_", 82),
+        ("sk-ant|-api03-", 95),
+        ("sk-ant|-admin01-", 95),
+        ("sk-ant|-oat01-", 40),
+        ("sk-|proj-", 124),
+        ("ya29|.", 30),
+        ("ya29|.c.", 30),
+        ("AB|SK", 109),
+        ("bedrock-|api-key-", 60),
+        ("gl|pat-", 20),
+        ("np|m_", 36),
+        ("pypi-|AgEIcHlwaS5vcmc", 50),
+        ("h|f_", 34),
+        ("sk_|live_", 24),
+        ("hv|s.", 90),
     ];
     let mut all: Vec<_> = simple.iter().map(|(prefix, length)| prefix.replace('|', "") + &alnum(*length)).collect();
     all.extend([
@@ -65,7 +85,10 @@ fn strong() -> Vec<String> {
         format!("dop_v1_{}", hex(64)),
         format!("AGE-SECRET-KEY-1{}", upper(58)),
     ]);
-    all.extend(["PRIVATE KEY", "RSA PRIVATE KEY", "ENCRYPTED PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"].map(key));
+    all.extend(
+        ["PRIVATE KEY", "RSA PRIVATE KEY", "ENCRYPTED PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"]
+            .map(key),
+    );
     all
 }
 
@@ -74,21 +97,40 @@ fn strong_shapes_are_masked_whole_in_every_mode() {
     let scanner = scanner();
     for secret in strong() {
         for mode in [Mode::Log, Mode::Source] {
-            assert_eq!(scanner.redact_text(&format!("a ({secret}) b\n"), mode), format!("a ({MASK}) b\n"), "{mode:?} {secret}");
+            assert_eq!(
+                scanner.redact_text(&format!("a ({secret}) b\n"), mode),
+                format!("a ({MASK}) b\n"),
+                "{mode:?} {secret}"
+            );
         }
         let spans = scanner.find(format!("x = {secret};").as_bytes(), Mode::Strong);
-        assert_eq!(spans.iter().map(|span| span.range.clone()).collect::<Vec<_>>(), vec![4..4 + secret.len(); 1], "{secret}");
+        assert_eq!(
+            spans.iter().map(|span| span.range.clone()).collect::<Vec<_>>(),
+            vec![4..4 + secret.len(); 1],
+            "{secret}"
+        );
     }
     let aws = format!("aws_secret_access_key = {}", alnum(40));
-    assert_eq!((scanner.find(aws.as_bytes(), Mode::Strong).len(), log(&aws)), (1, format!("aws_secret_access_key = {MASK}")));
+    assert_eq!(
+        (scanner.find(aws.as_bytes(), Mode::Strong).len(), log(&aws)),
+        (1, format!("aws_secret_access_key = {MASK}"))
+    );
 }
 
 #[test]
 fn weaker_shapes_are_masked_but_refuse_nothing() {
     let scanner = scanner();
-    let prefixed = [format!("AK{}A{}", 'I', run_of("ABC234", 16)), format!("AI{}a{}", 'z', alnum(35)), format!("sk_{}_{}", "test", alnum(10)), format!("sk-{}", alnum(20))];
+    let prefixed = [
+        format!("AK{}A{}", 'I', run_of("ABC234", 16)),
+        format!("AI{}a{}", 'z', alnum(35)),
+        format!("sk_{}_{}", "test", alnum(10)),
+        format!("sk-{}", alnum(20)),
+    ];
     for text in &prefixed {
-        assert_eq!((scanner.redact_text(text, Mode::Source), scanner.find(text.as_bytes(), Mode::Strong)), (MASK.into(), vec![]));
+        assert_eq!(
+            (scanner.redact_text(text, Mode::Source), scanner.find(text.as_bytes(), Mode::Strong)),
+            (MASK.into(), vec![])
+        );
     }
     for (form, value) in [
         ("got {}.", jwt()),
@@ -104,7 +146,10 @@ fn weaker_shapes_are_masked_but_refuse_nothing() {
     ] {
         let text = form.replacen("{}", &value, 1);
         assert_eq!(log(&text), form.replacen("{}", MASK, 1));
-        assert_eq!((scanner.redact_text(&text, Mode::Source), scanner.find(text.as_bytes(), Mode::Strong)), (text.clone(), vec![]));
+        assert_eq!(
+            (scanner.redact_text(&text, Mode::Source), scanner.find(text.as_bytes(), Mode::Strong)),
+            (text.clone(), vec![])
+        );
     }
 }
 
@@ -119,7 +164,11 @@ fn ordinary_text_comes_out_byte_for_byte() {
         run_of("0123456789abcdef", 40)
     );
     assert_eq!(log(&text), text);
-    let large = [json!({ "image": "Ab+/".repeat(5 << 20), "after": 1 }).to_string(), "word ".repeat(4 << 20), json!(vec!["item"; 2 << 20]).to_string()];
+    let large = [
+        json!({ "image": "Ab+/".repeat(5 << 20), "after": 1 }).to_string(),
+        "word ".repeat(4 << 20),
+        json!(vec!["item"; 2 << 20]).to_string(),
+    ];
     for text in large {
         assert!(log(&text) == text);
     }
@@ -131,12 +180,24 @@ fn a_known_value_is_found_in_its_encodings() {
     let quoted = |text: &str| json!(text).to_string();
     let hex = crate::text::hex(KNOWN.as_bytes());
     let mut forms = vec![
-        KNOWN.into(), quoted(KNOWN), quoted(&quoted(KNOWN)), KNOWN.replace('\'', "''"), hex.to_uppercase(), hex,
-        "Kn0wn%2Fv%40l%22ue%2B%27%26%3Cx%3Ey%3Fz~~".into(), "Kn0wn/v@l&quot;ue+&apos;&amp;&lt;x&gt;y?z~~".into(),
+        KNOWN.into(),
+        quoted(KNOWN),
+        quoted(&quoted(KNOWN)),
+        KNOWN.replace('\'', "''"),
+        hex.to_uppercase(),
+        hex,
+        "Kn0wn%2Fv%40l%22ue%2B%27%26%3Cx%3Ey%3Fz~~".into(),
+        "Kn0wn/v@l&quot;ue+&apos;&amp;&lt;x&gt;y?z~~".into(),
     ];
     for before in 0..60 {
         let bytes = format!("{}{KNOWN} and more", "-".repeat(before));
-        let wrapped = BASE64_STANDARD.encode(&bytes).as_bytes().chunks(76).map(String::from_utf8_lossy).collect::<Vec<_>>().join("\n");
+        let wrapped = BASE64_STANDARD
+            .encode(&bytes)
+            .as_bytes()
+            .chunks(76)
+            .map(String::from_utf8_lossy)
+            .collect::<Vec<_>>()
+            .join("\n");
         forms.extend([BASE64_URL_SAFE.encode(&bytes), wrapped]);
     }
     let scanner = scanner();
@@ -161,7 +222,8 @@ fn unnested(text: &str, depth: usize) -> Value {
 
 #[test]
 fn a_sensitive_key_governs_all_beneath_it_at_every_depth_and_budget() {
-    for name in ["api_key", "apikey", "password", "secret", "pwd", "passwd", "aws_secret", "aws_access", "clientSecret"] {
+    for name in ["api_key", "apikey", "password", "secret", "pwd", "passwd", "aws_secret", "aws_access", "clientSecret"]
+    {
         for depth in 0..5 {
             let document = |a: Value, b: Value| json!({ "before": "kept", name: [a, { "inner": b, "flag": true }], "then": [1, "kept"] });
             let text = nested(document("hunter\"2".into(), 987_654_321.into()), depth);
@@ -173,12 +235,17 @@ fn a_sensitive_key_governs_all_beneath_it_at_every_depth_and_budget() {
             }
         }
     }
-    assert_eq!(log("{\n \"password\"\n : [\n  1,\n  \"a\"\n ],\n \"n\": 2\n}"), format!("{{\n \"password\"\n : [\n  \"{MASK}\",\n  \"{MASK}\"\n ],\n \"n\": 2\n}}"));
+    assert_eq!(
+        log("{\n \"password\"\n : [\n  1,\n  \"a\"\n ],\n \"n\": 2\n}"),
+        format!("{{\n \"password\"\n : [\n  \"{MASK}\",\n  \"{MASK}\"\n ],\n \"n\": 2\n}}")
+    );
 }
 
 fn assert_valid_at_every_level(value: &Value) {
     match value {
-        Value::String(text) if text.starts_with('{') => assert_valid_at_every_level(&serde_json::from_str(text).expect(text)),
+        Value::String(text) if text.starts_with('{') => {
+            assert_valid_at_every_level(&serde_json::from_str(text).expect(text))
+        }
         Value::Array(items) => items.iter().for_each(assert_valid_at_every_level),
         Value::Object(fields) => fields.values().for_each(assert_valid_at_every_level),
         _ => {}
@@ -196,7 +263,12 @@ fn a_mask_takes_no_quote_or_backslash_and_both_copies_of_data_agree() {
 #[test]
 fn json_lines_keep_their_order_and_endings_and_broken_ones_are_scanned() {
     let t = token();
-    let text = [format!("{{\"a\":1,\"a\":\"{t}\"}}\r\n{{\"{t}\":1}}\n{{\"cut\":\"{t}\n").as_bytes(), b"\xff\xfe ", format!("{t}\nat 12:00 body={{\"pwd\":[7]}}\n").as_bytes()].concat();
+    let text = [
+        format!("{{\"a\":1,\"a\":\"{t}\"}}\r\n{{\"{t}\":1}}\n{{\"cut\":\"{t}\n").as_bytes(),
+        b"\xff\xfe ",
+        format!("{t}\nat 12:00 body={{\"pwd\":[7]}}\n").as_bytes(),
+    ]
+    .concat();
     let expected = String::from_utf8_lossy(&text).replace(&t, MASK).replace('7', &format!("\"{MASK}\""));
     assert_eq!(String::from_utf8_lossy(&scanner().redact(&text, Mode::Log)), expected);
 }
@@ -217,11 +289,18 @@ fn escapes_colours_and_reads_hide_nothing() {
     let unclosed = key("PRIVATE KEY").rsplit_once('\n').unwrap().0.to_owned();
     let text = format!("{t}\n{prefixed}between\n{unclosed}\nafter this\n");
     for size in [1, 7, 64, 4096] {
-        assert_eq!(in_pieces(&scanner, text.as_bytes(), size), format!("{MASK}\n12:00:01 | {MASK}\nbetween\n{MASK}\nafter this\n"), "{size}");
+        assert_eq!(
+            in_pieces(&scanner, text.as_bytes(), size),
+            format!("{MASK}\n12:00:01 | {MASK}\nbetween\n{MASK}\nafter this\n"),
+            "{size}"
+        );
     }
     // In a line longer than the window, and in a string that is.
     let line = format!("{t} ").repeat(250_000);
-    assert!(log(&line) == format!("{MASK} ").repeat(250_000) && log(&json!([line]).to_string()) == json!([log(&line)]).to_string());
+    assert!(
+        log(&line) == format!("{MASK} ").repeat(250_000)
+            && log(&json!([line]).to_string()) == json!([log(&line)]).to_string()
+    );
 }
 
 #[test]
@@ -229,7 +308,8 @@ fn what_cannot_be_scanned_is_withheld() {
     let too_deep = log(&nested(json!({ "plain": "buried" }), 12));
     assert!(!too_deep.contains("buried") && serde_json::from_str::<Value>(&too_deep).is_ok());
     assert_eq!(log("{\"password\": [oops hunter2]}\nnext"), format!("{{\"password\": [{MASK}\nnext"));
-    let endless = log(&json!({ "text": json!({ "password": vec!["hunter2"; 1 << 20] }).to_string(), "z": "kept" }).to_string());
+    let endless =
+        log(&json!({ "text": json!({ "password": vec!["hunter2"; 1 << 20] }).to_string(), "z": "kept" }).to_string());
     assert!(!endless.contains("hunter") && endless.ends_with(" bytes withheld]\",\"z\":\"kept\"}"));
 }
 
@@ -250,7 +330,11 @@ fn the_budget_counts_emitted_bytes_after_redaction() {
     let short = cut(&text, 1000);
     let (kept, marker) = short.rsplit_once('[').unwrap();
     let dropped: usize = marker.split(' ').next().unwrap().parse().unwrap();
-    assert!(kept.len() > 950 && text.starts_with(&kept[..kept.len() - 1]) && (kept.len() + dropped).abs_diff(text.len()) <= 1);
+    assert!(
+        kept.len() > 950
+            && text.starts_with(&kept[..kept.len() - 1])
+            && (kept.len() + dropped).abs_diff(text.len()) <= 1
+    );
     for line in cut(&"{\"n\":[1,2,3]}\n".repeat(99), 200).lines() {
         serde_json::from_str::<Value>(line).expect(line);
     }
@@ -266,17 +350,22 @@ fn scanning_stops_with_the_budget() {
             self.0.read(buffer)
         }
     }
-    let (mut leaf, mut out) = (Leaf(std::io::Cursor::new(json!({ "text": "word ".repeat(4 << 20) }).to_string()), 0), Vec::new());
+    let (mut leaf, mut out) =
+        (Leaf(std::io::Cursor::new(json!({ "text": "word ".repeat(4 << 20) }).to_string()), 0), Vec::new());
     filter(&scanner(), Mode::Log, &mut leaf, &mut out, Some(300)).unwrap();
     assert!((1..=3).contains(&leaf.1), "{} reads", leaf.1);
     assert!(serde_json::from_slice::<Value>(&out).unwrap()["text"].as_str().unwrap().starts_with("word word"));
 }
 
 fn random_value(rng: &mut Rng, depth: usize, planted: &[String]) -> Value {
-    let children = |rng: &mut Rng| (0..rng.usize(..4)).map(|_| random_value(rng, depth + 1, planted)).collect::<Vec<_>>();
+    let children =
+        |rng: &mut Rng| (0..rng.usize(..4)).map(|_| random_value(rng, depth + 1, planted)).collect::<Vec<_>>();
     match rng.u8(..if depth < 4 { 7 } else { 4 }) {
         0 => rng.i32(..).into(),
-        1 | 2 => (0..rng.usize(1..6)).map(|_| rng.choice(["é", "\"", "\\", "\n", " word ", "[", "}", ":", "😀", "https://a/b"]).unwrap()).collect::<String>().into(),
+        1 | 2 => (0..rng.usize(1..6))
+            .map(|_| rng.choice(["é", "\"", "\\", "\n", " word ", "[", "}", ":", "😀", "https://a/b"]).unwrap())
+            .collect::<String>()
+            .into(),
         3 => rng.choice(planted).map_or(Value::Null, |secret| format!("see\n{secret} \"x\"").into()),
         4 => children(rng).into(),
         5 => children(rng).into_iter().enumerate().map(|(n, child)| (format!("field{n}"), child)).collect(),
@@ -301,9 +390,15 @@ fn random_documents_lose_every_secret_and_nothing_else() {
         }
         // Nothing is left for the plain scan, or for a second pass, or depends on how it was read.
         assert_eq!(scanner.find(masked.as_bytes(), Mode::Log), [], "seed {seed}");
-        assert_eq!((&scanner.redact_text(&masked, Mode::Log), &in_pieces(&scanner, text.as_bytes(), 5)), (&masked, &masked));
+        assert_eq!(
+            (&scanner.redact_text(&masked, Mode::Log), &in_pieces(&scanner, text.as_bytes(), 5)),
+            (&masked, &masked)
+        );
         let mut short = Vec::new();
         filter(&scanner, Mode::Log, text.as_bytes(), &mut short, Some(rng.usize(40..400))).unwrap();
-        assert_valid_at_every_level(&serde_json::from_slice(&short).unwrap_or_else(|_| panic!("seed {seed}: {}", String::from_utf8_lossy(&short))));
+        assert_valid_at_every_level(
+            &serde_json::from_slice(&short)
+                .unwrap_or_else(|_| panic!("seed {seed}: {}", String::from_utf8_lossy(&short))),
+        );
     }
 }

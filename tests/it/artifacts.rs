@@ -50,10 +50,13 @@ fn only_regular_files_are_read() {
     world.set("GITHUB_STEP_SUMMARY", &format!("{}/summary", world.root.display()));
     world.write("private", "private words");
     world.write("out/fix.patch", new_file("n", "x"));
-    world.run("ln -s ../private ../out/report.md; mkfifo ../out/verdict.txt; patchgate check ../out --format json").is("approved");
+    world
+        .run("ln -s ../private ../out/report.md; mkfifo ../out/verdict.txt; patchgate check ../out --format json")
+        .is("approved");
     assert!(!world.read("summary").contains("private words"));
     for make in ["ln -s ../private", "mkfifo", "mkdir"] {
-        let run = world.run(&format!("rm -r ../out/fix.patch; {make} ../out/fix.patch; patchgate check ../out --format json"));
+        let run = world
+            .run(&format!("rm -r ../out/fix.patch; {make} ../out/fix.patch; patchgate check ../out --format json"));
         run.is("failed").says("not a regular file");
     }
 }
@@ -63,7 +66,12 @@ fn nothing_trusted_comes_from_inside_the_artifact() {
     let world = World::new(FILES);
     world.write("out/policy.toml", "grant = ['all']");
     world.sh("echo > ../lax.toml; ln -s ../lax.toml ../out/chosen.toml; ln -s out ../alias");
-    for flag in ["--policy ../out/policy.toml", "--policy ../alias/policy.toml", "--policy ../out/chosen.toml", "--plan ../out/policy.toml"] {
+    for flag in [
+        "--policy ../out/policy.toml",
+        "--policy ../alias/policy.toml",
+        "--policy ../out/chosen.toml",
+        "--plan ../out/policy.toml",
+    ] {
         world.run(&format!("patchgate check ../out {flag}")).exits(2).says("inside the artifact");
     }
 }

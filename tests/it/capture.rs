@@ -26,7 +26,10 @@ fn every_kind_of_change_is_taken() {
         ),
     );
     let tree = world.sh("git add -A -- . ':!patchgate-out'; git write-tree");
-    assert_eq!((&run.exits(0).json()["tree"], &run.json()["subject"]), (&tree.clone().into(), &"fix: own commit".into()));
+    assert_eq!(
+        (&run.exits(0).json()["tree"], &run.json()["subject"]),
+        (&tree.clone().into(), &"fix: own commit".into())
+    );
     assert_eq!(world.read("repo/patchgate-out/verdict.txt"), "unverified\n");
     let by_git = world.sh("git worktree add -q --detach ../am base; cd ../am; git am -q ../repo/patchgate-out/fix.patch; git log -1 --format='%T %s'");
     assert_eq!(by_git, format!("{tree} fix: own commit"));
@@ -37,10 +40,16 @@ fn with_no_command_earlier_edits_are_the_change() {
     let world = World::new(FILES);
     world.write("repo/patchgate-out/withheld.patch", "old");
     world.run("patchgate execute").exits(0).says("no-change");
-    assert_eq!((world.read("repo/patchgate-out/fix.patch"), world.has("repo/patchgate-out/withheld.patch")), (String::new(), false));
+    assert_eq!(
+        (world.read("repo/patchgate-out/fix.patch"), world.has("repo/patchgate-out/withheld.patch")),
+        (String::new(), false)
+    );
     world.sh(&format!("git update-index --assume-unchanged src/a.txt; {EDIT}; rm -r patchgate-out"));
     for _ in 0..2 {
-        assert_eq!(world.run("cd docs; patchgate execute --out .. --format json").exits(0).paths("changes"), ["src/a.txt"]);
+        assert_eq!(
+            world.run("cd docs; patchgate execute --out .. --format json").exits(0).paths("changes"),
+            ["src/a.txt"]
+        );
     }
 }
 
@@ -54,8 +63,10 @@ fn it_stops_at_the_start_on_another_head() {
 
 #[test]
 fn line_endings_follow_attributes_and_settings() {
-    let world = World::new(r"printf 'a\r\n' > old.txt; git add old.txt; git commit -qm old; printf '*.txt text\n*.bat eol=crlf\n' > .gitattributes
-        printf 'a\r\n' > run.bat; git add .gitattributes run.bat; git commit -qm attributes; git update-index --assume-unchanged old.txt");
+    let world = World::new(
+        r"printf 'a\r\n' > old.txt; git add old.txt; git commit -qm old; printf '*.txt text\n*.bat eol=crlf\n' > .gitattributes
+        printf 'a\r\n' > run.bat; git add .gitattributes run.bat; git commit -qm attributes; git update-index --assume-unchanged old.txt",
+    );
     world.sh("git update-index --no-assume-unchanged old.txt; git config core.autocrlf input");
     let run = execute(&world, r"touch old.txt; printf 'a\r\nb\r\n' > run.bat; printf 'n\r\n' > auto");
     assert_eq!(run.exits(0).paths("changes"), ["auto", "run.bat"]);
@@ -77,7 +88,11 @@ fn the_checkouts_that_ci_makes() {
         let world = World::new(FILES);
         world.policy("[growth]\nfiles = 7");
         checkout(&world, script);
-        assert_eq!(execute(&world, &format!("{EDIT}; echo n > src/n")).is("approved").paths("changes"), ["src/a.txt", "src/n"], "{script}");
+        assert_eq!(
+            execute(&world, &format!("{EDIT}; echo n > src/n")).is("approved").paths("changes"),
+            ["src/a.txt", "src/n"],
+            "{script}"
+        );
     }
 }
 
@@ -90,7 +105,9 @@ fn a_file_written_outside_the_sparse_cone_is_taken() {
 
 #[test]
 fn a_changed_git_folder_hides_nothing_and_runs_nothing() {
-    let world = World::new(&format!("{FILES}; git init -q ../sub; (cd ../sub; echo s > s; git add s; git commit -qm s); git submodule -q add ../sub sub"));
+    let world = World::new(&format!(
+        "{FILES}; git init -q ../sub; (cd ../sub; echo s > s; git add s; git commit -qm s); git submodule -q add ../sub sub"
+    ));
     world.write("mark", "#!/bin/sh\necho >> \"$(dirname \"$0\")/ran\"; cat\n");
     let script = format!(
         "git update-index --skip-worktree src/a.txt; {EDIT}; echo hidden >> .git/info/exclude; echo h > hidden; touch sub/s
@@ -100,7 +117,10 @@ fn a_changed_git_folder_hides_nothing_and_runs_nothing() {
            for key in filter.m.clean diff.m.textconv diff.external core.fsmonitor; do git config -f $dir/config $key $ROOT/mark; done
          done"
     );
-    assert_eq!(execute(&world, &script).is("approved").never_says("submodule").paths("changes"), ["hidden", "src/a.txt"]);
+    assert_eq!(
+        execute(&world, &script).is("approved").never_says("submodule").paths("changes"),
+        ["hidden", "src/a.txt"]
+    );
     assert!(!world.has("ran"));
     world.sh("git add -A < /dev/null");
     assert!(world.has("ran"), "the markers must be ones that git does run");
@@ -108,26 +128,45 @@ fn a_changed_git_folder_hides_nothing_and_runs_nothing() {
 
 #[test]
 fn what_cannot_be_captured_is_a_clear_error() {
-    for (script, cause) in [("rm -rf .git; echo x >> src/a.txt", "checkout's `.git`"), ("mkfifo src/.gitignore", ".gitignore is not a regular file")] {
+    for (script, cause) in [
+        ("rm -rf .git; echo x >> src/a.txt", "checkout's `.git`"),
+        ("mkfifo src/.gitignore", ".gitignore is not a regular file"),
+    ] {
         let world = World::new(FILES);
         execute(&world, &format!("echo planted > patchgate-out/fix.patch; {script}")).exits(4).says(cause);
-        assert!(!world.has("repo/patchgate-out/fix.patch") && world.read("repo/patchgate-out/verdict.txt") == "command-failed\n");
+        assert!(
+            !world.has("repo/patchgate-out/fix.patch")
+                && world.read("repo/patchgate-out/verdict.txt") == "command-failed\n"
+        );
     }
 }
 
 #[test]
 fn what_a_patch_cannot_carry_is_reported() {
-    let world = World::new(&format!("{FILES}; git init -q ../sub; (cd ../sub; echo s > s; git add s; git commit -qm s); git submodule -q add ../sub sub"));
+    let world = World::new(&format!(
+        "{FILES}; git init -q ../sub; (cd ../sub; echo s > s; git add s; git commit -qm s); git submodule -q add ../sub sub"
+    ));
     // As Git LFS leaves things: a pointer in the tree, the content on disk.
-    let digest: String = <sha2::Sha256 as sha2::Digest>::digest("content\n").iter().map(|b| format!("{b:02x}")).collect();
+    let digest: String =
+        <sha2::Sha256 as sha2::Digest>::digest("content\n").iter().map(|b| format!("{b:02x}")).collect();
     world.sh(&format!(
         "echo '*.big filter=lfs' > .gitattributes
          for name in kept changed; do printf 'version https://git-lfs.github.com/spec/v1\\noid sha256:{digest}\\nsize 8\\n' > $name.big; done
          git add -A; git commit -qm lfs; echo content | tee kept.big > changed.big"
     ));
-    let run = execute(&world, &format!("{EDIT}; touch kept.big; echo other > changed.big; echo n > new.big; git init -q nested; echo x >> sub/s"));
+    let run = execute(
+        &world,
+        &format!(
+            "{EDIT}; touch kept.big; echo other > changed.big; echo n > new.big; git init -q nested; echo x >> sub/s"
+        ),
+    );
     assert_eq!(run.exits(0).never_says("kept.big").paths("changes"), ["src/a.txt"]);
-    for note in ["`changed.big` is stored through Git LFS", "`new.big` is stored", "`nested` is a nested repository", "`sub` is a submodule with edits"] {
+    for note in [
+        "`changed.big` is stored through Git LFS",
+        "`new.big` is stored",
+        "`nested` is a nested repository",
+        "`sub` is a submodule with edits",
+    ] {
         run.says(note);
         assert!(world.read("repo/patchgate-out/report.md").contains(note), "{note}");
     }
@@ -139,11 +178,16 @@ fn any_message_reads_back_whole() {
     world.bare_remote();
     let from = format!("From {} Mon Sep 17 00:00:00 2001", "1".repeat(40));
     let quoted = crate::support::new_file("smuggled", "x");
-    for (n, body) in ["a\n---\nb", quoted.trim_end(), &from, "é\n\n\n  indented\n-- \nsignature", "From: x\nSubject: y"].into_iter().enumerate() {
+    for (n, body) in ["a\n---\nb", quoted.trim_end(), &from, "é\n\n\n  indented\n-- \nsignature", "From: x\nSubject: y"]
+        .into_iter()
+        .enumerate()
+    {
         let message = format!("fix: [x] =?utf-8?q?a?= {n}\n\n{body}");
         world.write("message", &message);
         execute(&world, &format!("{EDIT}; cp ../message $PATCHGATE_MESSAGE")).is("approved");
-        world.sh(&format!("patchgate publish --remote ../remote.git --branch b{n} --create --base $(git rev-parse HEAD)"));
+        world.sh(&format!(
+            "patchgate publish --remote ../remote.git --branch b{n} --create --base $(git rev-parse HEAD)"
+        ));
         assert!(world.remote(&format!("log -1 --format=%B b{n}")).starts_with(&format!("{message}\n")), "{message}");
         assert_eq!(world.sh("git reset -q --hard; git am -q patchgate-out/fix.patch; git diff --name-only base; git reset -q --hard base"), "src/a.txt");
     }

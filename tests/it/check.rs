@@ -9,14 +9,20 @@ fn a_piped_diff_needs_no_flags_and_nothing_is_written() {
     let state = || world.sh("cd ..; find . -type f | sort | xargs cksum");
     world.sh(EDIT);
     let before = state();
-    world.run("cd docs; git diff | patchgate check -").exits(0).says("approved: ").says("every path is inside").says("built-in defaults");
+    world
+        .run("cd docs; git diff | patchgate check -")
+        .exits(0)
+        .says("approved: ")
+        .says("every path is inside")
+        .says("built-in defaults");
     assert_eq!(state(), before);
 }
 
 #[test]
 fn a_refusal_reads_at_a_glance() {
     let world = World::new(FILES);
-    let run = world.run(&format!("{EDIT}; seq 3 >> .github/workflows/ci.yml; git diff | patchgate check - --max-net-lines 2"));
+    let run = world
+        .run(&format!("{EDIT}; seq 3 >> .github/workflows/ci.yml; git diff | patchgate check - --max-net-lines 2"));
     let expected = "\
 Base     BASE
 Policy   built-in defaults; no .github/patchgate.toml on main (BASE)
@@ -62,7 +68,8 @@ fn the_json_has_the_contracts_fields() {
     let world = World::new(FILES);
     let tree = world.patch(EDIT);
     let json = world.run("patchgate check ../fix.patch --format json").is("approved").json();
-    let digest: String = <sha2::Sha256 as sha2::Digest>::digest(world.read("fix.patch")).iter().map(|b| format!("{b:02x}")).collect();
+    let digest: String =
+        <sha2::Sha256 as sha2::Digest>::digest(world.read("fix.patch")).iter().map(|b| format!("{b:02x}")).collect();
     let expected = serde_json::json!({
         "version": 1, "base": world.sh("git rev-parse HEAD"), "tree": tree, "commit": null, "patch_sha256": digest, "findings": [],
         "changes": [{ "path": "src/a.txt", "status": "modified", "added": 1, "deleted": 1 }],

@@ -21,7 +21,10 @@ fn every_outcome_reaches_every_channel() {
     let forge = in_actions();
     let plan = forge.plan("--pr 1");
     let outputs = || runner::outputs(&forge.world.read("output"));
-    assert_eq!((serde_json::from_str(&outputs()["plan"]).ok(), &*outputs()["base"]), (Some(plan.clone()), plan["base"].as_str().unwrap()));
+    assert_eq!(
+        (serde_json::from_str(&outputs()["plan"]).ok(), &*outputs()["base"]),
+        (Some(plan.clone()), plan["base"].as_str().unwrap())
+    );
     for (script, outcome, part) in [
         (None, "failed", "cannot read the artifact"),
         (Some("true"), "no-change", "nothing to change"),
@@ -34,11 +37,22 @@ fn every_outcome_reaches_every_channel() {
         forge.world.write("summary", "");
         let run = forge.publish("");
         let (json, comment, outputs) = (run.is(outcome).json(), forge.comment(), outputs());
-        assert!(comment.starts_with(MARKER) && comment.contains(&format!("patchgate {outcome}: ")) && comment.contains(part), "{comment}");
+        assert!(
+            comment.starts_with(MARKER)
+                && comment.contains(&format!("patchgate {outcome}: "))
+                && comment.contains(part),
+            "{comment}"
+        );
         assert_eq!(comment.contains("**advisory**"), script.is_some());
         assert_eq!((&*outputs["outcome"], &*outputs["commit"]), (outcome, json["commit"].as_str().unwrap_or_default()));
-        assert_eq!((&*outputs["pr-number"], outputs["pr-url"].ends_with("/pull/1")), if script.is_some() { ("1", true) } else { ("", false) });
-        assert_eq!((forge.world.read(&outputs["comment-file"]), forge.world.read("summary").trim()), (comment.clone(), comment.trim()));
+        assert_eq!(
+            (&*outputs["pr-number"], outputs["pr-url"].ends_with("/pull/1")),
+            if script.is_some() { ("1", true) } else { ("", false) }
+        );
+        assert_eq!(
+            (forge.world.read(&outputs["comment-file"]), forge.world.read("summary").trim()),
+            (comment.clone(), comment.trim())
+        );
         assert_eq!(forge.world.read(&outputs["decision-file"]).trim(), run.out.trim());
         run.says(&format!("::notice title=patchgate%3A {outcome}::"));
         if let Some(folder) = std::env::var_os("RECORD_COMMENTS") {
@@ -58,9 +72,11 @@ fn the_comment_is_found_by_marker_and_author_on_any_page() {
         let before = forge.api().comments.clone();
         forge.plan("--pr 1");
         forge.execute(EDIT).exits(0);
-        for (flags, count) in [("--comment off", 5), ("--comment problems", 5), ("", 6), ("", 6), ("--comment new", 7)] {
+        for (flags, count) in [("--comment off", 5), ("--comment problems", 5), ("", 6), ("", 6), ("--comment new", 7)]
+        {
             forge.publish(flags).exits(0);
-            assert_eq!((forge.api().comments.len(), &forge.api().comments.clone()[..5]), (count, &before[..]), "{flags}");
+            let now = forge.api().comments.clone();
+            assert_eq!((now.len(), &now[..5]), (count, &before[..]), "{flags}");
         }
     }
 }
@@ -68,7 +84,9 @@ fn the_comment_is_found_by_marker_and_author_on_any_page() {
 #[test]
 fn a_failed_comment_never_hides_a_push() {
     let forge = in_actions();
-    forge.hub.once(|request| request.method == "POST" && request.path.ends_with("/comments"), |_, _| Reply::new(403, "{}"));
+    forge
+        .hub
+        .once(|request| request.method == "POST" && request.path.ends_with("/comments"), |_, _| Reply::new(403, "{}"));
     forge.round(EDIT).is("published").says("the status comment was not posted").says("pull-requests: write");
     assert_eq!(runner::outputs(&forge.world.read("output"))["commit"], forge.upstream("rev-parse feature"));
 }
@@ -81,16 +99,27 @@ fn no_untrusted_text_becomes_a_command_an_output_or_an_oversized_body() {
     forge.execute("touch \"$(cat ../name)\"; for n in $(seq 900); do touch \"@octocat $n $(printf %0200d 0)|`echo '\\`'`\"; done").exits(0);
     let secret = token(9);
     forge.world.write("out/verdict.txt", "pushed, all green");
-    forge.world.write("out/report.md", format!("{MARKER}\n{secret} {}\n{}\n```\n{}", forge.token, runner::HOSTILE, "é\n".repeat(200_000)));
+    forge.world.write(
+        "out/report.md",
+        format!("{MARKER}\n{secret} {}\n{}\n```\n{}", forge.token, runner::HOSTILE, "é\n".repeat(200_000)),
+    );
     for format in ["json", "text"] {
         forge.world.write("output", "");
         let run = forge.world.run(&format!("patchgate publish ../out --plan ../plan.json --format {format}"));
         let commands = runner::commands(&format!("{}{}", run.exits(1).out, run.err));
-        assert!(commands.iter().all(|name| name == "error" || name == "notice") && commands.len() == 21, "{commands:?}");
+        assert!(
+            commands.iter().all(|name| name == "error" || name == "notice") && commands.len() == 21,
+            "{commands:?}"
+        );
         assert_eq!(runner::outputs(&forge.world.read("output")).len(), 6);
     }
     let comment = forge.comment();
-    assert!(comment.len() < 65_536 && comment.matches(MARKER).count() == 1 && comment.contains("Cut here") && comment.contains("no known verdict"));
+    assert!(
+        comment.len() < 65_536
+            && comment.matches(MARKER).count() == 1
+            && comment.contains("Cut here")
+            && comment.contains("no known verdict")
+    );
     assert!(!comment.contains(&secret) && !comment.contains(&forge.token) && !comment.contains("all green"));
 
     forge.execute(EDIT).exits(0);

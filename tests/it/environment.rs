@@ -17,7 +17,10 @@ fn channels_credentials_and_hooks_reach_no_step() {
     )).exits(1);
     for step in ["command", "gate", "repair"] {
         let seen = world.read(step);
-        assert!(!seen.contains("/dropped") && seen.contains("KEPT=kept") && seen.contains("GIT_TERMINAL_PROMPT=0"), "{step}: {seen}");
+        assert!(
+            !seen.contains("/dropped") && seen.contains("KEPT=kept") && seen.contains("GIT_TERMINAL_PROMPT=0"),
+            "{step}: {seen}"
+        );
         assert_eq!(seen.contains("model-key-value"), step != "gate");
     }
 }
@@ -26,7 +29,11 @@ fn channels_credentials_and_hooks_reach_no_step() {
 fn it_refuses_to_start_beside_the_push_token_or_the_signing_key() {
     let world = World::new(FILES);
     for name in ["PATCHGATE_TOKEN", "PATCHGATE_SIGNING_KEY"] {
-        world.run(&format!("{name}=value-of-it patchgate execute -- touch ../ran")).exits(2).says(name).never_says("value-of-it");
+        world
+            .run(&format!("{name}=value-of-it patchgate execute -- touch ../ran"))
+            .exits(2)
+            .says(name)
+            .never_says("value-of-it");
     }
     world.run(&format!("patchgate execute --secret {} -- touch ../ran", token(1))).exits(2).never_says(&token(1));
     world.run("LD_AUDIT= patchgate execute --secret LD_AUDIT -- touch ../ran").exits(2).says("never passed on");
@@ -89,8 +96,12 @@ fn no_configured_program_runs_for_the_command() {
             "mkdir ../hooks; chmod +x ../mark ../bin/ssh; cp ../mark ../hooks/pre-commit; cp ../mark ../hooks/post-checkout
              git config {key} {value}; git config --global {key} {value}"
         ));
-        let collision = format!("GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0={key} GIT_CONFIG_VALUE_0={value} GIT_CONFIG_PARAMETERS=\"'{key}={value}'\"");
-        world.run(&format!("{collision} patchgate execute --keep-home --out ../out -- sh ../action.sh")).says("The command ");
+        let collision = format!(
+            "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0={key} GIT_CONFIG_VALUE_0={value} GIT_CONFIG_PARAMETERS=\"'{key}={value}'\""
+        );
+        world
+            .run(&format!("{collision} patchgate execute --keep-home --out ../out -- sh ../action.sh"))
+            .says("The command ");
         assert!(!world.has("ran"), "{key} ran");
         world.run("git reset -q --hard base; git branch -D x || :; rm -rf $TMPDIR/later ../ran; GIT_TERMINAL_PROMPT=0 sh ../action.sh");
         assert!(world.has("ran"), "{key} does not run even without the table");
@@ -109,7 +120,10 @@ fn everyday_git_still_works() {
         git diff base > ../shown; git write-tree > ../tree; git diff --quiet base || echo differs > ../status",
     );
     world.sh("patchgate execute --out ../out -- sh -e ../work.sh");
-    assert!(world.read("shown").contains("--- a/src/a.txt\n+++ b/src/a.txt\n@@ -1,3 +1,4 @@\n+first\n") && world.has("status"));
+    assert!(
+        world.read("shown").contains("--- a/src/a.txt\n+++ b/src/a.txt\n@@ -1,3 +1,4 @@\n+first\n")
+            && world.has("status")
+    );
     let run = world.run("patchgate check ../shown --base base --grant all --format json");
     assert_eq!(run.is("approved").json()["tree"], world.read("tree").trim());
 }

@@ -41,7 +41,8 @@ fn run_with(forge: &Forge, arguments: &str, fault: Fault, at: usize) -> Run {
         match (seen.fetch_add(1, Ordering::SeqCst).cmp(&at), fault) {
             (std::cmp::Ordering::Greater, Fault::Outage) => Reply::new(429, "").with("retry-after", "9999"),
             (std::cmp::Ordering::Equal, _) => {
-                let acts = !matches!(fault, Fault::DropBefore | Fault::TooMany | Fault::BadGatewayBefore | Fault::KillBefore);
+                let acts =
+                    !matches!(fault, Fault::DropBefore | Fault::TooMany | Fault::BadGatewayBefore | Fault::KillBefore);
                 let reply = if acts { real(request) } else { Reply::default() };
                 matches!(fault, Fault::KillBefore | Fault::KillAfter).then(kill);
                 match fault {
@@ -55,7 +56,9 @@ fn run_with(forge: &Forge, arguments: &str, fault: Fault, at: usize) -> Run {
             _ => real(request),
         }
     });
-    let child = forge.world.spawn(&format!("{arguments} --format json {}", if fault == Fault::Stall { "--http-timeout 1s" } else { "" }));
+    let child = forge
+        .world
+        .spawn(&format!("{arguments} --format json {}", if fault == Fault::Stall { "--http-timeout 1s" } else { "" }));
     *slot = Some(Pid::from_child(&child));
     drop(slot);
     let run = Run::of(child);
@@ -68,7 +71,8 @@ fn run_with(forge: &Forge, arguments: &str, fault: Fault, at: usize) -> Run {
 /// Plain `cargo test` gives each request two of the faults, in rotation. `ALL_FAULTS=1` gives it all.
 fn cases(requests: usize) -> impl Iterator<Item = (Fault, usize)> {
     let all = std::env::var_os("ALL_FAULTS").is_some();
-    (0..requests).flat_map(move |at| (0..FAULTS.len()).filter(move |n| all || (n + at) % 5 == 0).map(move |n| (FAULTS[n], at)))
+    (0..requests)
+        .flat_map(move |at| (0..FAULTS.len()).filter(move |n| all || (n + at) % 5 == 0).map(move |n| (FAULTS[n], at)))
 }
 
 fn survives_everything(mut forge: Forge, subject: &str, branch: &str) {
@@ -82,12 +86,24 @@ fn survives_everything(mut forge: Forge, subject: &str, branch: &str) {
         forge.world.set(name, &format!("{}/tmp/{name}", forge.world.root.display()));
     }
     let tip = || forge.upstream(&format!("for-each-ref --format='%(tree) %(parent)' refs/heads/{branch}"));
-    let (untouched, old_ref, api) = (tip(), forge.upstream(&format!("for-each-ref --format='%(objectname)' refs/heads/{branch}")), forge.api().clone());
+    let (untouched, old_ref, api) = (
+        tip(),
+        forge.upstream(&format!("for-each-ref --format='%(objectname)' refs/heads/{branch}")),
+        forge.api().clone(),
+    );
     forge.hub.take_log();
-    let judged = format!("{} {}", forge.publish("").is("published").json()["tree"].as_str().unwrap(), plan["base"].as_str().unwrap());
+    let judged = format!(
+        "{} {}",
+        forge.publish("").is("published").json()["tree"].as_str().unwrap(),
+        plan["base"].as_str().unwrap()
+    );
 
     for (fault, at) in cases(forge.hub.traffic().0) {
-        forge.upstream(&if old_ref.is_empty() { format!("update-ref -d refs/heads/{branch}") } else { format!("update-ref refs/heads/{branch} {old_ref}") });
+        forge.upstream(&if old_ref.is_empty() {
+            format!("update-ref -d refs/heads/{branch}")
+        } else {
+            format!("update-ref refs/heads/{branch} {old_ref}")
+        });
         *forge.api() = api.clone();
         let run = run_with(&forge, "publish ../out --plan ../plan.json", fault, at);
         let (now, case) = (tip(), format!("{fault:?} at request {at}: {run}"));
@@ -95,7 +111,10 @@ fn survives_everything(mut forge: Forge, subject: &str, branch: &str) {
         match fault {
             Fault::KillBefore | Fault::KillAfter => assert_eq!(run.code, -1, "{case}"),
             // It says that it pushed, or that it cannot know.
-            Fault::Outage if run.code == 4 => assert!(now == untouched || run.json()["commit"].is_string() || run.out.contains("may or may not"), "{case}"),
+            Fault::Outage if run.code == 4 => assert!(
+                now == untouched || run.json()["commit"].is_string() || run.out.contains("may or may not"),
+                "{case}"
+            ),
             _ => assert!(run.code == 0 && now == judged && forge.api().pulls.len() == 1, "{case}"),
         }
         forge.publish("").exits(0);
@@ -136,7 +155,9 @@ fn a_corrupt_pack_a_wrong_object_or_a_bomb_ends_in_a_clear_error() {
     let blob = world.sh("git rev-parse HEAD:src/a.txt");
     let publish = |spoil: fn(Reply) -> Reply| {
         let blob = blob.clone();
-        hub.proxy(move |request: &Request, real| if request.mentions(&blob) { spoil(real(request)) } else { real(request) });
+        hub.proxy(
+            move |request: &Request, real| if request.mentions(&blob) { spoil(real(request)) } else { real(request) },
+        );
         world.publish(&hub.url(), "")
     };
     let flip = |mut reply: Reply| {

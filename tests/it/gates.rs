@@ -7,7 +7,9 @@ use crate::support::{Run, World, runner, token};
 
 fn execute(world: &World, flags: &str, script: &str) -> Run {
     world.write("command.sh", script);
-    world.run(&format!("git reset -q --hard base; git clean -qfdx; patchgate execute --out ../out {flags} -- bash -e ../command.sh"))
+    world.run(&format!(
+        "git reset -q --hard base; git clean -qfdx; patchgate execute --out ../out {flags} -- bash -e ../command.sh"
+    ))
 }
 
 fn changes(world: &World, file: &str) -> Vec<String> {
@@ -37,9 +39,17 @@ fn the_repair_gets_the_causes_and_a_gate_leaves_nothing() {
     let world = World::new(FILES);
     world.write("gate.sh", "echo junk >> src/b.txt; rm -f docs/d.md; mkdir -p build; echo x > build/x; echo x > build/.gitignore; echo expected 21; test -e fixed");
     let repair = "--repair 'cp $PATCHGATE_FEEDBACK ../feedback; git checkout .github; touch fixed; echo Repaired. >> $PATCHGATE_REPORT'";
-    execute(&world, &format!("--gate 'sh ../gate.sh' {repair}"), &format!("{EDIT}; echo x >> .github/workflows/ci.yml; echo Did it. > $PATCHGATE_REPORT")).exits(0);
+    execute(
+        &world,
+        &format!("--gate 'sh ../gate.sh' {repair}"),
+        &format!("{EDIT}; echo x >> .github/workflows/ci.yml; echo Did it. > $PATCHGATE_REPORT"),
+    )
+    .exits(0);
     let (feedback, report) = (world.read("feedback"), world.read("out/report.md"));
-    assert!(feedback.contains("error[protected-path]: .github/workflows/ci.yml") && feedback.contains("expected 21"), "{feedback}");
+    assert!(
+        feedback.contains("error[protected-path]: .github/workflows/ci.yml") && feedback.contains("expected 21"),
+        "{feedback}"
+    );
     assert_eq!(changes(&world, "fix.patch"), ["fixed", "src/a.txt"]);
     for part in ["failed with exit code 1", "expected 21", "`sh ../gate.sh` passed", "Did it.\nRepaired."] {
         assert!(report.contains(part), "{report}");
@@ -58,13 +68,18 @@ fn the_repair_runs_once_unless_told_otherwise() {
 #[test]
 fn the_message_is_the_flags_else_the_files_else_the_commits() {
     let world = World::new(FILES);
-    let subject = |flags: &str, script: &str| execute(&world, &format!("--format json {flags}"), &format!("{EDIT}; git commit -qam 'fix: commit'; {script}"));
+    let subject = |flags: &str, script: &str| {
+        execute(&world, &format!("--format json {flags}"), &format!("{EDIT}; git commit -qam 'fix: commit'; {script}"))
+    };
     let file = r"printf '\357\273\277fix: file\r\n' > $PATCHGATE_MESSAGE";
     assert_eq!(subject("--message Flag", file).json()["subject"], "Flag");
     assert_eq!(subject("", file).json()["subject"], "fix: file");
     assert_eq!(subject("", "").json()["subject"], "fix: commit");
     let fallen = subject("", "echo Stuff > $PATCHGATE_MESSAGE");
-    assert_eq!(fallen.is("approved").says("the default message is used").json()["subject"], "chore: apply automated fix");
+    assert_eq!(
+        fallen.is("approved").says("the default message is used").json()["subject"],
+        "chore: apply automated fix"
+    );
 }
 
 #[test]
@@ -72,8 +87,15 @@ fn output_is_live_grouped_and_inert() {
     let mut world = World::new(FILES);
     world.set("GITHUB_ACTIONS", "true");
     world.write("hostile", runner::HOSTILE);
-    let run = execute(&world, "--gate 'cat ../hostile >&2'", "cat ../hostile; touch $'a\\n::error::x ##[error]y'; printf '#'; sleep 0.1; printf '#[error]z'");
-    assert_eq!(runner::commands(&format!("{}{}", run.exits(0).out, run.err)), ["group", "endgroup", "group", "endgroup"]);
+    let run = execute(
+        &world,
+        "--gate 'cat ../hostile >&2'",
+        "cat ../hostile; touch $'a\\n::error::x ##[error]y'; printf '#'; sleep 0.1; printf '#[error]z'",
+    );
+    assert_eq!(
+        runner::commands(&format!("{}{}", run.exits(0).out, run.err)),
+        ["group", "endgroup", "group", "endgroup"]
+    );
 
     let mut child = world.spawn("execute --out ../out -- sh -c 'echo early; until [ -e ../go ]; do sleep 0.01; done'");
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
@@ -91,14 +113,27 @@ fn a_credential_is_masked_everywhere_and_only_its_files_are_left_out() {
         "{EDIT}; echo $MODEL_KEY > .env; cat ../shaped >> src/b.txt; printf %s $MODEL_KEY | base64; cat ../shaped
          echo \"key $MODEL_KEY\" > $PATCHGATE_REPORT; echo \"fix: $MODEL_KEY\" > $PATCHGATE_MESSAGE"
     );
-    let run = execute(&world, "--secret MODEL_KEY --gate 'cat .env; false' --repair 'cp $PATCHGATE_FEEDBACK ../feedback'", &script);
+    let run = execute(
+        &world,
+        "--secret MODEL_KEY --gate 'cat .env; false' --repair 'cp $PATCHGATE_FEEDBACK ../feedback'",
+        &script,
+    );
     run.exits(1).says("secret-found").says("`.env` adds a credential").says("`src/b.txt` adds a credential");
     let everything = format!("{run}{}", world.sh("cat ../out/* ../feedback"));
-    assert!(!everything.contains(key) && !everything.contains(&shaped[4..]) && !everything.contains("bW9kZWwv"), "{everything}");
+    assert!(
+        !everything.contains(key) && !everything.contains(&shaped[4..]) && !everything.contains("bW9kZWwv"),
+        "{everything}"
+    );
     assert!(!world.has("out/fix.patch") && world.read("out/report.md").contains("key [REDACTED]"));
     assert_eq!(changes(&world, "withheld.patch"), ["src/a.txt"]);
 
     // Also when the command failed, and when the rules could not run.
-    execute(&world, "--secret MODEL_KEY", &format!("{EDIT}; echo $MODEL_KEY > .env; head -c 52428801 /dev/zero > big; exit 1")).exits(1).says("error[limit]");
+    execute(
+        &world,
+        "--secret MODEL_KEY",
+        &format!("{EDIT}; echo $MODEL_KEY > .env; head -c 52428801 /dev/zero > big; exit 1"),
+    )
+    .exits(1)
+    .says("error[limit]");
     assert!(!world.read("out/withheld.patch").contains(key) && world.read("out/withheld.patch").contains("+twenty"));
 }

@@ -54,7 +54,11 @@ fn nothing_that_is_configured_runs_in_publish() {
     let base = world.sh("git rev-parse HEAD");
     let path = std::env::var("PATH").unwrap();
     world.set("PATH", &format!("{}/bin:{path}", world.root.display()));
-    let publish = |file: &str| format!("patchgate publish ../{file} --remote ../remote.git --branch fix --base {base} --on-moved replay --grant all --format json");
+    let publish = |file: &str| {
+        format!(
+            "patchgate publish ../{file} --remote ../remote.git --branch fix --base {base} --on-moved replay --grant all --format json"
+        )
+    };
     world.write("hook.patch", new_file(".git/hooks/pre-applypatch", "touch $ROOT/ran").replace("100644", "100755"));
     world.run(&publish("hook.patch")).refused("unsafe-path");
     world.run(&publish("fix.patch")).is("published");
@@ -74,7 +78,9 @@ fn the_trusted_commands_are_filtered_before_they_read() {
         status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:")).unwrap().trim().parse::<u32>().unwrap()
     };
     world.sh("mkfifo ../input");
-    for (command, more) in [("check ../input", 1), ("publish --plan ../input", 1), ("plan --repository o/r", 1), ("redact ../input", 0)] {
+    for (command, more) in
+        [("check ../input", 1), ("publish --plan ../input", 1), ("plan --repository o/r", 1), ("redact ../input", 0)]
+    {
         let child = world.shell(&format!("GITHUB_EVENT_PATH=../input exec $PATCHGATE {command}")).spawn().unwrap();
         // Opening returns once the command has opened the other end, before it has read a byte.
         let mut input = std::fs::File::create(world.root.join("input")).unwrap();
@@ -87,19 +93,29 @@ fn the_trusted_commands_are_filtered_before_they_read() {
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).filter(|path| path.extension().is_some_and(|e| e == "rs")).collect()
+    entries
+        .flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] })
+        .filter(|path| path.extension().is_some_and(|e| e == "rs"))
+        .collect()
 }
 
 #[test]
 fn imports_point_down_and_only_execute_starts_processes() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let lib = std::fs::read_to_string(src.join("lib.rs")).unwrap();
-    let order: Vec<_> = lib.lines().filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';')).collect();
+    let order: Vec<_> = lib
+        .lines()
+        .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'))
+        .collect();
     assert!(order.len() > 10);
     let imports = regex::Regex::new(r"crate::(\{[^}]*\}|\w+)").unwrap();
-    for file in sources(&src).into_iter().filter(|file| !["lib.rs", "main.rs", "tests.rs"].iter().any(|name| file.ends_with(name))) {
+    for file in sources(&src)
+        .into_iter()
+        .filter(|file| !["lib.rs", "main.rs", "tests.rs"].iter().any(|name| file.ends_with(name)))
+    {
         let module = file.strip_prefix(&src).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
-        let rank = |name: &str| order.iter().position(|other| *other == name).unwrap_or_else(|| panic!("{name} is no module"));
+        let rank =
+            |name: &str| order.iter().position(|other| *other == name).unwrap_or_else(|| panic!("{name} is no module"));
         let text = std::fs::read_to_string(&file).unwrap();
         let code = text.split("\nmod tests {").next().unwrap();
         for found in imports.captures_iter(code) {
@@ -107,6 +123,10 @@ fn imports_point_down_and_only_execute_starts_processes() {
                 assert!(rank(used) >= rank(module), "{} imports {used}, which is above it", file.display());
             }
         }
-        assert!(module == "execute" || !code.contains("process::Command") && !code.contains("process::{"), "{} can start a process", file.display());
+        assert!(
+            module == "execute" || !code.contains("process::Command") && !code.contains("process::{"),
+            "{} can start a process",
+            file.display()
+        );
     }
 }

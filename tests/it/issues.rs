@@ -9,7 +9,9 @@ use crate::support::world::{EDIT, FILES};
 fn prepared(flags: &str) -> Forge {
     let forge = Forge::new(FILES);
     forge.plan(&format!("--issue 7 {flags}"));
-    let script = format!("{EDIT}; printf 'fix: spell it\\n\\nFixes #7' > $PATCHGATE_MESSAGE; echo 'Closes #8, @octocat' > $PATCHGATE_REPORT");
+    let script = format!(
+        "{EDIT}; printf 'fix: spell it\\n\\nFixes #7' > $PATCHGATE_MESSAGE; echo 'Closes #8, @octocat' > $PATCHGATE_REPORT"
+    );
     forge.execute(&script).exits(0);
     forge
 }
@@ -28,7 +30,10 @@ fn one_branch_from_the_pinned_base_and_one_pull_request() {
     let (pull, body) = (&api.pulls[0], api.pulls[0]["body"].as_str().unwrap());
     assert_eq!((&pull["title"], &pull["draft"]), (&json!("fix: spell it"), &json!(true)));
     assert!(body.contains("\nCloses #7\n") && body.contains("Closes `#8`, `@octocat`"), "{body}");
-    assert_eq!((&api.labels[0], &api.reviewers[0]), (&json!(["bot"]), &json!({ "reviewers": ["ann"], "team_reviewers": ["core"] })));
+    assert_eq!(
+        (&api.labels[0], &api.reviewers[0]),
+        (&json!(["bot"]), &json!({ "reviewers": ["ann"], "team_reviewers": ["core"] }))
+    );
 
     forge.publish("").is("already-published");
     forge.api().pulls[0]["state"] = "closed".into();
@@ -40,7 +45,10 @@ fn one_branch_from_the_pinned_base_and_one_pull_request() {
 fn a_rerun_finishes_what_a_failure_left() {
     let forge = prepared("--branch 'bot/{number}'");
     let refusal = r#"{"message":"GitHub Actions is not permitted to create or approve pull requests."}"#;
-    forge.hub.once(|request| request.method == "POST" && request.path.ends_with("/pulls"), move |_, _| Reply::new(403, refusal));
+    forge.hub.once(
+        |request| request.method == "POST" && request.path.ends_with("/pulls"),
+        move |_, _| Reply::new(403, refusal),
+    );
     let failed = forge.publish("").is("failed").says("Allow GitHub Actions to create").json();
     assert_eq!(failed["commit"], forge.upstream("rev-parse bot/7"));
     assert!(forge.comment().contains("but a later step failed"));

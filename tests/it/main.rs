@@ -9,6 +9,7 @@ mod faults;
 mod gates;
 mod invariants;
 mod issues;
+mod lint;
 mod merges;
 mod moved_head;
 mod patches;

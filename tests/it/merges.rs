@@ -22,8 +22,14 @@ fn the_base_branchs_changes_cost_nothing() {
     assert_eq!((&plan["conflicts"], &plan["merge"]), (&true.into(), &forge.upstream("rev-parse main").into()));
     forge.execute(&format!("{MERGE}; {RESOLVE}; echo glue >> src/b.txt")).exits(0).never_says("error[");
     let run = forge.publish("");
-    assert_eq!((run.is("published").paths("changes"), &run.json()["growth"]["net_lines"]), (vec!["src/b.txt".into()], &1.into()));
-    assert_eq!(forge.upstream("log -1 --format=%P feature"), format!("{} {}", plan["base"].as_str().unwrap(), plan["merge"].as_str().unwrap()));
+    assert_eq!(
+        (run.is("published").paths("changes"), &run.json()["growth"]["net_lines"]),
+        (vec!["src/b.txt".into()], &1.into())
+    );
+    assert_eq!(
+        forge.upstream("log -1 --format=%P feature"),
+        format!("{} {}", plan["base"].as_str().unwrap(), plan["merge"].as_str().unwrap())
+    );
     forge.upstream("fsck --strict");
     forge.publish("").is("already-published");
 
@@ -56,7 +62,10 @@ fn what_differs_from_our_own_merge_is_judged() {
 fn a_conflicted_path_counts_even_if_it_keeps_one_side() {
     let world = World::new(&format!(r"{FILES}; printf '\0' > bun.lockb"));
     world.sh("git checkout -qb feature; echo 1 >> bun.lockb; git commit -qam ours; git checkout -q main; echo 2 >> bun.lockb; git commit -qam theirs; git checkout -q feature");
-    assert_eq!(world.check_text("", "--merge main").refused("file-kind protected-path").paths("changes"), ["bun.lockb"]);
+    assert_eq!(
+        world.check_text("", "--merge main").refused("file-kind protected-path").paths("changes"),
+        ["bun.lockb"]
+    );
     world.check_text("", "--merge main --grant lockfiles --grant binary").is("approved");
     world.check_text("", "--merge base").is("no-change");
 }
@@ -67,7 +76,10 @@ fn execute_neither_flattens_a_merge_nor_fakes_one() {
     let main = forge.upstream("rev-parse main");
     forge.plan("--pr 1");
     for finish in ["", "git commit -qam merged"] {
-        forge.execute(&format!("git merge -q origin/main || true; {RESOLVE}; {finish}")).exits(1).says(&format!("--merge {main}"));
+        forge
+            .execute(&format!("git merge -q origin/main || true; {RESOLVE}; {finish}"))
+            .exits(1)
+            .says(&format!("--merge {main}"));
         forge.publish("").is("no-patch");
     }
     forge.plan("--pr 1 --merge");
@@ -96,15 +108,23 @@ fn a_fork_gets_the_history_that_it_lacks_and_a_merge_can_be_replayed() {
     // A forge mirrors a pull request's head into the base repository.
     forge.upstream("fetch -q ../../contrib/demo.git main:refs/pull/1/head");
     forge.publish("").is("published");
-    assert_eq!(forge.world.sh("cd ../contrib/demo.git; git fsck --strict; git log -1 --format=%P main"), format!("{head} {main}"));
+    assert_eq!(
+        forge.world.sh("cd ../contrib/demo.git; git fsck --strict; git log -1 --format=%P main"),
+        format!("{head} {main}")
+    );
 }
 
 #[test]
 fn a_merge_fetches_only_the_changed_paths() {
     let world = World::new("");
-    let file = |n: usize, text: &str| format!("M 100644 inline d{}/e{}/f{}\ndata <<E\n{text}\nE\n", n / 2000, n / 40 % 50, n % 40);
-    let commit = |branch: &str, from: &str| format!("commit refs/heads/{branch}\ncommitter T <t@example.invalid> 1 +0000\ndata 0\n{from}");
-    let mut stream = commit("main", "from refs/tags/base\n") + &(0..100_000).map(|n| file(n, &(n % 997).to_string())).collect::<String>();
+    let file = |n: usize, text: &str| {
+        format!("M 100644 inline d{}/e{}/f{}\ndata <<E\n{text}\nE\n", n / 2000, n / 40 % 50, n % 40)
+    };
+    let commit = |branch: &str, from: &str| {
+        format!("commit refs/heads/{branch}\ncommitter T <t@example.invalid> 4000000000 +0000\ndata 0\n{from}")
+    };
+    let mut stream = commit("main", "from refs/tags/base\n")
+        + &(0..100_000).map(|n| file(n, &(n % 997).to_string())).collect::<String>();
     stream += &(commit("feature", "from refs/heads/main\n") + &file(99_999, "ours"));
     stream.extend((0..1000).map(|n| commit("main", "") + &file(n % 10 * 2000, &format!("theirs {n}"))));
     world.feed("git fast-import --quiet", stream.as_bytes()).exits(0);

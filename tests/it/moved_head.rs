@@ -7,7 +7,8 @@ use crate::support::hub::Hub;
 use crate::support::world::{EDIT, FILES};
 
 const REPLAY: &str = "--on-moved replay";
-const COMMIT_ON_FIX: &str = "cd ../remote.git; git update-ref refs/heads/fix $(git commit-tree -p fix -m $RANDOM fix^{tree})";
+const COMMIT_ON_FIX: &str =
+    "cd ../remote.git; git update-ref refs/heads/fix $(git commit-tree -p fix -m $RANDOM fix^{tree})";
 
 fn setup(edit: &str) -> (World, Hub) {
     let world = World::new(FILES);
@@ -37,7 +38,11 @@ fn the_fix_follows_the_head_once() {
 fn a_forged_trailer_does_not_pass_for_the_fix() {
     let (world, hub) = setup(EDIT);
     let digest = world.publish(&hub.url(), "--dry-run").json()["patch_sha256"].take();
-    world.push_other("remote.git", "fix", &format!("git commit -q --allow-empty -m x -m Patchgate-Patch:\\ sha256:{digest}"));
+    world.push_other(
+        "remote.git",
+        "fix",
+        &format!("git commit -q --allow-empty -m x -m Patchgate-Patch:\\ sha256:{digest}"),
+    );
     world.publish(&hub.url(), REPLAY).is("published");
 }
 

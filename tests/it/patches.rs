@@ -3,7 +3,8 @@
 use crate::support::world::{EDIT, FILES};
 use crate::support::{World, new_file};
 
-const MORE: &str = r"printf 'a\r\nb\r\n' > crlf; printf 'x\ny' > open; seq 3000 | tr 5 '\0' > data.bin; ln -s open link";
+const MORE: &str =
+    r"printf 'a\r\nb\r\n' > crlf; printf 'x\ny' > open; seq 3000 | tr 5 '\0' > data.bin; ln -s open link";
 const ANYTHING: &str = "--grant all --policy ../lax.toml";
 
 fn world() -> World {
@@ -44,8 +45,15 @@ fn converted_files_are_read_only_where_ids_confirm_them() {
     let tree = world.patch(&format!(r"{EDIT}; printf 'a\r\nB\r\n' > crlf; printf 'n\r\n' > fresh; echo é > new"));
     let patch = world.read("fix.patch");
     let as_windows_tools_do = patch.replace("\r\n", "\n").replace('\n', "\r\n");
-    let utf16 = |to: fn(u16) -> [u8; 2]| format!("\u{feff}{as_windows_tools_do}").encode_utf16().flat_map(to).collect::<Vec<_>>();
-    for saved in [patch.replace('\n', "\r\n").into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), as_windows_tools_do.clone().into()] {
+    let utf16 = |to: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{as_windows_tools_do}").encode_utf16().flat_map(to).collect::<Vec<_>>()
+    };
+    for saved in [
+        patch.replace('\n', "\r\n").into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        as_windows_tools_do.clone().into(),
+    ] {
         assert_eq!(world.check_text(saved, "").is("approved").json()["tree"], tree);
     }
     world.check_text(as_windows_tools_do.replace('é', "?"), "").refused("base-mismatch").says("converted");
@@ -61,7 +69,10 @@ fn a_series_is_applied_in_order_and_only_its_result_counts() {
          git commit -q --allow-empty -m empty
          git rm -q .github/workflows/tmp.yml; git mv src/b.txt src/c.txt; git commit -qm second; git rev-parse HEAD^{tree}",
     );
-    let json = world.run("git format-patch --stdout --always base | patchgate check - --base base --format json").is("approved").json();
+    let json = world
+        .run("git format-patch --stdout --always base | patchgate check - --base base --format json")
+        .is("approved")
+        .json();
     assert_eq!((&json["tree"], &json["subject"]), (&tree.into(), &"fix: café first".into()));
 }
 
@@ -102,7 +113,9 @@ fn a_mail_that_could_be_read_in_two_ways_is_refused() {
     let world = world();
     for body in ["before\n---\nafter", &new_file("smuggled", "x")] {
         world.write("message", format!("fix: it\n\n{body}"));
-        let script = format!("git reset -q --hard base; {EDIT}; git commit -qa --cleanup=verbatim -F ../message; git format-patch --stdout base");
+        let script = format!(
+            "git reset -q --hard base; {EDIT}; git commit -qa --cleanup=verbatim -F ../message; git format-patch --stdout base"
+        );
         world.check_text(world.sh(&script) + "\n", "--base base").refused("malformed-patch");
     }
     world.run("git format-patch --stdout --attach base | patchgate check - --base base").exits(1).says("multipart");
@@ -112,8 +125,15 @@ fn a_mail_that_could_be_read_in_two_ways_is_refused() {
 fn what_does_not_fit_the_base_is_refused_and_all_of_it_is_named() {
     let world = world();
     let edit = |path: &str, hunk: &str| format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n{hunk}");
-    let misfits = [edit("src/a.txt", "@@ -6 +6 @@\n-5\n+x\n"), edit("absent", "@@ -1 +1 @@\n-a\n+b\n"), new_file("docs/d.md", "x")];
-    assert_eq!(world.check_text(misfits.concat(), "").refused("base-mismatch").paths("findings"), ["src/a.txt", "absent", "docs/d.md"]);
+    let misfits = [
+        edit("src/a.txt", "@@ -6 +6 @@\n-5\n+x\n"),
+        edit("absent", "@@ -1 +1 @@\n-a\n+b\n"),
+        new_file("docs/d.md", "x"),
+    ];
+    assert_eq!(
+        world.check_text(misfits.concat(), "").refused("base-mismatch").paths("findings"),
+        ["src/a.txt", "absent", "docs/d.md"]
+    );
     for patch in [
         edit("open", "@@ -2,0 +3 @@\n+joined\n"),
         edit("src/a.txt", "@@ -1 +1 @@\n-1\n+one\n\\ No newline at end of file\n"),
@@ -126,13 +146,29 @@ fn what_does_not_fit_the_base_is_refused_and_all_of_it_is_named() {
     }
     world.run("git rm -q open; git diff -D base | patchgate check -").exits(1).says("without -D");
     world.sh("git commit -qm 'fix: one'; echo 1 > one; git add one; git commit -qm 'fix: two'");
-    world.run("git format-patch --stdout --base=HEAD^ -1 | patchgate check - --base base").exits(1).says("the patch was made on");
+    world
+        .run("git format-patch --stdout --base=HEAD^ -1 | patchgate check - --base base")
+        .exits(1)
+        .says("the patch was made on");
 }
 
 #[test]
 fn no_grant_permits_an_unsafe_path() {
     let world = world();
-    for path in ["../x", "/etc/x", "a//b", "a/./b", ".git/config", "a/.Git/x", ".git./x", "GIT~1/x", ".g\u{200c}it/x", ".git::$INDEX_ALLOCATION/x", r"a\.git\x", r"a\..\..\x"] {
+    for path in [
+        "../x",
+        "/etc/x",
+        "a//b",
+        "a/./b",
+        ".git/config",
+        "a/.Git/x",
+        ".git./x",
+        "GIT~1/x",
+        ".g\u{200c}it/x",
+        ".git::$INDEX_ALLOCATION/x",
+        r"a\.git\x",
+        r"a\..\..\x",
+    ] {
         world.check_text(new_file(path, "x"), ANYTHING).refused("unsafe-path");
     }
     world.check_text(new_file(".gitmodules", "x").replace("100644", "120000"), ANYTHING).refused("unsafe-path");
@@ -147,7 +183,8 @@ fn limits_refuse() {
     world.check_text(many, ANYTHING).refused("limit").says("50,000 files");
     world.run("head -c 67108865 /dev/zero | patchgate check - --format json").refused("limit").says("64 MiB");
     world.check("head -c 52428801 /dev/zero > big", ANYTHING).refused("limit").says("50 MiB");
-    let long = "echo x > x; git add x; (echo 'fix: x'; echo; seq 5000) | git commit -qF -; git format-patch --stdout base";
+    let long =
+        "echo x > x; git add x; (echo 'fix: x'; echo; seq 5000) | git commit -qF -; git format-patch --stdout base";
     world.check_text(world.sh(long) + "\n", "--base base").refused("limit").says("16 KiB");
 }
 

@@ -52,7 +52,8 @@ fn edited(rng: &mut Rng, files: &Files, edits: usize) -> Files {
         let mut lines: Vec<_> = data.split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect();
         for _ in 0..if mode == "120000" { 0 } else { rng.usize(..3) } {
             let at = rng.usize(..=lines.len());
-            let (end, new) = ((at + rng.usize(..3)).min(lines.len()), (0..rng.usize(..3)).map(|_| line(rng)).collect::<Vec<_>>());
+            let (end, new) =
+                ((at + rng.usize(..3)).min(lines.len()), (0..rng.usize(..3)).map(|_| line(rng)).collect::<Vec<_>>());
             lines.splice(at..end, new);
         }
         if mode == "100644" && rng.u8(..10) == 0 {
@@ -64,7 +65,12 @@ fn edited(rng: &mut Rng, files: &Files, edits: usize) -> Files {
             4 if let Some((folder, _)) = path.split_once('/') => {
                 files.insert(path.clone(), (mode, lines.concat()));
                 let (from, to) = (format!("{folder}/"), format!("moved{}/", rng.u16(..)));
-                files = files.into_iter().map(|(path, file)| (path.strip_prefix(&from).map_or(path.clone(), |rest| format!("{to}{rest}")), file)).collect();
+                files = files
+                    .into_iter()
+                    .map(|(path, file)| {
+                        (path.strip_prefix(&from).map_or(path.clone(), |rest| format!("{to}{rest}")), file)
+                    })
+                    .collect();
             }
             _ => drop(files.insert(path, (mode, lines.concat()))),
         }
@@ -75,10 +81,14 @@ fn edited(rng: &mut Rng, files: &Files, edits: usize) -> Files {
 /// A commit in the language of `git fast-import`.
 fn commit(branch: &str, parent: Option<&str>, files: &Files) -> Vec<u8> {
     let from = parent.map(|parent| format!("from refs/heads/{parent}\n")).unwrap_or_default();
-    let mut stream = format!("commit refs/heads/{branch}\ncommitter T <t@example.invalid> 1 +0000\ndata 6\nfix: x\n{from}deleteall\n").into_bytes();
+    let mut stream = format!(
+        "commit refs/heads/{branch}\ncommitter T <t@example.invalid> 1 +0000\ndata 6\nfix: x\n{from}deleteall\n"
+    )
+    .into_bytes();
     for (path, (mode, data)) in files {
         let quoted = path.replace('"', "\\\"").replace('\t', "\\t");
-        stream.extend([format!("M {mode} inline \"{quoted}\"\ndata {}\n", data.len()).as_bytes(), data, b"\n"].concat());
+        stream
+            .extend([format!("M {mode} inline \"{quoted}\"\ndata {}\n", data.len()).as_bytes(), data, b"\n"].concat());
     }
     stream
 }
@@ -89,7 +99,10 @@ fn histories(seeds: std::ops::Range<u64>) -> World {
     for seed in seeds {
         let rng = &mut Rng::with_seed(seed);
         let mut base = Files::new();
-        (0..12).for_each(|_| { let file = content(rng); place(rng, &mut base, file) });
+        (0..12).for_each(|_| {
+            let file = content(rng);
+            place(rng, &mut base, file)
+        });
         stream.extend(commit(&format!("base{seed}"), None, &base));
         for side in ["ours", "theirs"] {
             let edits = rng.usize(1..6);
@@ -105,20 +118,40 @@ fn histories(seeds: std::ops::Range<u64>) -> World {
 fn a_patch_by_git_gives_gits_tree_and_gits_counts() {
     let world = histories(seeds(80));
     for seed in seeds(80) {
-        let writers = ["diff -U0 --no-renames", "diff -M -U1", "diff -C --find-copies-harder", "-c diff.noprefix=true diff", "format-patch --stdout"];
+        let writers = [
+            "diff -U0 --no-renames",
+            "diff -M -U1",
+            "diff -C --find-copies-harder",
+            "-c diff.noprefix=true diff",
+            "format-patch --stdout",
+        ];
         let (writer, range) = (writers[seed as usize % writers.len()], format!("base{seed}..ours{seed}"));
-        let run = world.run(&format!("git {writer} --binary {range} | patchgate check - --base base{seed} --policy ../lax.toml --format json"));
+        let run = world.run(&format!(
+            "git {writer} --binary {range} | patchgate check - --base base{seed} --policy ../lax.toml --format json"
+        ));
         let json = run.exits(0).json();
         assert_eq!(json["tree"], world.sh(&format!("git rev-parse ours{seed}^{{tree}}")), "seed {seed}");
 
         let numstat = world.sh(&format!("git diff --minimal --no-renames --numstat -z {range}"));
-        let by_git: BTreeMap<_, _> = numstat.split_terminator('\0').map(|row| row.splitn(3, '\t').collect::<Vec<_>>()).map(|row| (row[2], (row[0], row[1]))).collect();
+        let by_git: BTreeMap<_, _> = numstat
+            .split_terminator('\0')
+            .map(|row| row.splitn(3, '\t').collect::<Vec<_>>())
+            .map(|row| (row[2], (row[0], row[1])))
+            .collect();
         let changes = json["changes"].as_array().unwrap();
-        let mut paths: Vec<_> = changes.iter().flat_map(|file| [&file["path"], &file["old_path"]]).filter_map(|path| path.as_str()).collect();
+        let mut paths: Vec<_> = changes
+            .iter()
+            .flat_map(|file| [&file["path"], &file["old_path"]])
+            .filter_map(|path| path.as_str())
+            .collect();
         paths.sort_unstable();
         assert_eq!(paths, by_git.keys().copied().collect::<Vec<_>>(), "seed {seed}");
         for file in changes.iter().filter(|file| file["status"] != "renamed" && file["binary"] != true) {
-            assert_eq!((&*file["added"].to_string(), &*file["deleted"].to_string()), by_git[file["path"].as_str().unwrap()], "seed {seed}: {file}");
+            assert_eq!(
+                (&*file["added"].to_string(), &*file["deleted"].to_string()),
+                by_git[file["path"].as_str().unwrap()],
+                "seed {seed}: {file}"
+            );
         }
     }
 }

@@ -55,8 +55,12 @@ fn targets_that_are_refused() {
     world.sh("git branch fix; git worktree add -q ../linked fix");
     publish_to(&world, "--remote . --branch fix").refused("target").says("checked out");
     publish_to(&world, "--remote ../remote.git --branch refs/tags/v1").exits(2);
-    publish_to(&world, "--remote git@forge.invalid:o/r.git --branch fix").exits(2).says("https://forge.invalid/o/r.git");
-    publish_to(&world, "--remote ssh://git@forge.invalid:22/o/r.git --branch fix").exits(2).says("https://forge.invalid/o/r.git");
+    publish_to(&world, "--remote git@forge.invalid:o/r.git --branch fix")
+        .exits(2)
+        .says("https://forge.invalid/o/r.git");
+    publish_to(&world, "--remote ssh://git@forge.invalid:22/o/r.git --branch fix")
+        .exits(2)
+        .says("https://forge.invalid/o/r.git");
     publish_to(&world, "--remote ../remote.git --branch main --grant default-branch").is("published");
 }
 

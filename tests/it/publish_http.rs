@@ -49,7 +49,11 @@ fn the_token_is_sent_and_never_printed() {
 #[test]
 fn a_moved_rewound_or_deleted_branch_is_stale_even_at_the_last_moment() {
     for late in [false, true] {
-        for change in [&["update-ref", "refs/heads/fix", "refs/heads/side"][..], &["update-ref", "refs/heads/fix", "base"], &["update-ref", "-d", "refs/heads/fix"]] {
+        for change in [
+            &["update-ref", "refs/heads/fix", "refs/heads/side"][..],
+            &["update-ref", "refs/heads/fix", "base"],
+            &["update-ref", "-d", "refs/heads/fix"],
+        ] {
             let world = World::new(FILES);
             world.sh("git commit -q --allow-empty -m second");
             let hub = Hub::new(&world);
@@ -60,7 +64,10 @@ fn a_moved_rewound_or_deleted_branch_is_stale_even_at_the_last_moment() {
             let change: Vec<_> = change.to_vec();
             let act = move || drop(hub::output(hub::git(folder).args(change), b""));
             if late {
-                hub.once(Request::is_push, |request, real| { act(); real(request) });
+                hub.once(Request::is_push, |request, real| {
+                    act();
+                    real(request)
+                });
             } else {
                 act();
             }
@@ -80,10 +87,13 @@ fn sixteen_racers_have_one_winner() {
         request.is_push().then(|| start.wait());
         real(request)
     });
-    let racers: Vec<_> = (0..16).map(|n| {
-        world.write(&format!("{n}.patch"), new_file(&format!("racer{n}"), "x"));
-        world.spawn(&format!("publish ../{n}.patch --remote {} --branch fix --base {base} --format json", hub.url()))
-    }).collect();
+    let racers: Vec<_> = (0..16)
+        .map(|n| {
+            world.write(&format!("{n}.patch"), new_file(&format!("racer{n}"), "x"));
+            world
+                .spawn(&format!("publish ../{n}.patch --remote {} --branch fix --base {base} --format json", hub.url()))
+        })
+        .collect();
     let (winners, losers): (Vec<_>, Vec<_>) = racers.into_iter().map(Run::of).partition(|run| run.code == 0);
     assert_eq!(winners.len(), 1);
     losers.iter().for_each(|run| _ = run.is("stale"));
@@ -100,7 +110,8 @@ fn a_lost_reply_is_settled_by_reading_the_ref() {
 
     // Somebody builds on our commit before we can look.
     world.remote("update-ref refs/heads/fix base");
-    let mut other = world.shell("cd ../remote.git; git update-ref refs/heads/fix $(git commit-tree -p fix -m on fix^{tree})");
+    let mut other =
+        world.shell("cd ../remote.git; git update-ref refs/heads/fix $(git commit-tree -p fix -m on fix^{tree})");
     hub.once(Request::is_push, move |request, real| {
         let reply = real(request);
         other.output().unwrap();
@@ -114,14 +125,21 @@ fn servers_that_filter_less_or_speak_version_0_work_too() {
     let (world, hub, tree) = setup();
     world.push_other("remote.git", "main", "echo later > later");
     let publish = |name: &str| {
-        world.sh(&format!("patchgate publish ../fix.patch --remote {} --branch {name} --create --base $(git rev-parse HEAD)", hub.url()));
+        world.sh(&format!(
+            "patchgate publish ../fix.patch --remote {} --branch {name} --create --base $(git rev-parse HEAD)",
+            hub.url()
+        ));
         assert_eq!(world.remote(&format!("rev-parse {name}^{{tree}}")), tree);
         hub.take_log()
     };
-    world.remote("config uploadpackfilter.tree.allow false; git -C ../remote.git config --unset uploadpackfilter.tree.maxDepth");
+    world.remote(
+        "config uploadpackfilter.tree.allow false; git -C ../remote.git config --unset uploadpackfilter.tree.maxDepth",
+    );
     assert!(publish("blobless").iter().any(|(request, _)| request.mentions("filter blob:none")));
     world.remote("config uploadpack.allowFilter false");
-    assert!(publish("unfiltered").iter().any(|(request, _)| request.mentions("deepen 1") && !request.mentions("filter")));
+    assert!(
+        publish("unfiltered").iter().any(|(request, _)| request.mentions("deepen 1") && !request.mentions("filter"))
+    );
     world.remote("config uploadpack.allowAnySHA1InWant false");
     hub.proxy(|request, real| {
         let mut old = request.clone();
@@ -151,9 +169,11 @@ fn a_redirect_is_followed_only_within_the_origin() {
     let (mut world, hub, _) = setup();
     world.set("PATCHGATE_TOKEN", &token(1));
     let elsewhere = Hub::with_api(&world, |_| Reply::new(404, ""));
-    let moved = |to: String| move |request: &Request, real: &dyn Fn(&Request) -> Reply| match request.path.strip_prefix("/old.git") {
-        Some(rest) => Reply::new(301, "").with("Location", &format!("{to}{rest}?{}", request.query)),
-        None => real(request),
+    let moved = |to: String| {
+        move |request: &Request, real: &dyn Fn(&Request) -> Reply| match request.path.strip_prefix("/old.git") {
+            Some(rest) => Reply::new(301, "").with("Location", &format!("{to}{rest}?{}", request.query)),
+            None => real(request),
+        }
     };
     let old = format!("{}/old.git", hub.server.url);
     hub.proxy(moved(elsewhere.url()));
@@ -166,7 +186,9 @@ fn a_redirect_is_followed_only_within_the_origin() {
 #[test]
 fn the_proxy_of_the_environment_is_used() {
     let (mut world, hub, _) = setup();
-    hub.proxy(|request, real| real(&Request { path: request.path.strip_prefix("http://forge.invalid").unwrap().into(), ..request.clone() }));
+    hub.proxy(|request, real| {
+        real(&Request { path: request.path.strip_prefix("http://forge.invalid").unwrap().into(), ..request.clone() })
+    });
     world.set("HTTP_PROXY", &hub.server.url);
     world.publish("http://forge.invalid/remote.git", "").is("published");
 }
@@ -186,10 +208,15 @@ fn ten_edits_in_100_000_files_download_under_100_kb() {
     let paths = (0..100_000).map(|n| format!("d{}/e{}/f{}", n / 2000, n / 40 % 50, n % 40));
     let files: String = paths.enumerate().map(|(n, path)| format!("M 100644 :{} {path}\n", 1 + n % 997)).collect();
     let blobs: String = (1..=997).map(|n| format!("blob\nmark :{n}\ndata <<E\nsame\n{n}\nE\n")).collect();
-    let stream = format!("{blobs}commit refs/heads/main\ncommitter T <t@example.invalid> 1 +0000\ndata 0\nfrom base\n{files}");
+    let stream =
+        format!("{blobs}commit refs/heads/main\ncommitter T <t@example.invalid> 1 +0000\ndata 0\nfrom base\n{files}");
     world.feed("git fast-import --quiet", stream.replace("from base", "from refs/tags/base").as_bytes()).exits(0);
     let hub = Hub::new(&world);
-    let edit = |n| format!("diff --git a/d{n}/e{n}/f{n} b/d{n}/e{n}/f{n}\n--- a/d{n}/e{n}/f{n}\n+++ b/d{n}/e{n}/f{n}\n@@ -1 +1 @@\n-same\n+other\n");
+    let edit = |n| {
+        format!(
+            "diff --git a/d{n}/e{n}/f{n} b/d{n}/e{n}/f{n}\n--- a/d{n}/e{n}/f{n}\n+++ b/d{n}/e{n}/f{n}\n@@ -1 +1 @@\n-same\n+other\n"
+        )
+    };
     world.write("fix.patch", (0..10).map(edit).collect::<String>());
     world.publish(&hub.url(), "").is("published");
     let (requests, bytes) = hub.traffic();

@@ -20,8 +20,12 @@ fn refused(forge: &Forge, paths: &str) -> Vec<String> {
 fn a_round_is_published_and_the_laptop_agrees() {
     let forge = Forge::with_pull("");
     let published = forge.round(EDIT).is("published").json();
-    assert_eq!((&published["commit"], &published["pull_request"]["number"]), (&forge.upstream("rev-parse feature").into(), &1.into()));
-    let replayed = forge.world.run("patchgate check ../out --plan \"$(cat ../plan.json)\" --format json").is("approved").json();
+    assert_eq!(
+        (&published["commit"], &published["pull_request"]["number"]),
+        (&forge.upstream("rev-parse feature").into(), &1.into())
+    );
+    let replayed =
+        forge.world.run("patchgate check ../out --plan \"$(cat ../plan.json)\" --format json").is("approved").json();
     for key in ["tree", "findings", "changes", "growth", "patch_sha256"] {
         assert_eq!(published[key], replayed[key], "{key}");
     }
@@ -31,8 +35,12 @@ fn a_round_is_published_and_the_laptop_agrees() {
 
 #[test]
 fn the_footprint_is_what_people_changed_since_the_merge_base() {
-    let forge = Forge::new(&format!("{FILES}; mkdir -p packages/a packages/b; echo > packages/b/x; echo > README; echo '[footprint]\nareas = [\"packages/*\"]' > .github/patchgate.toml"));
-    forge.open_pull("echo > packages/a/x; echo {} > packages/a/package.json; echo 1 > README; git mv docs/d.md packages/a/");
+    let forge = Forge::new(&format!(
+        "{FILES}; mkdir -p packages/a packages/b; echo > packages/b/x; echo > README; echo '[footprint]\nareas = [\"packages/*\"]' > .github/patchgate.toml"
+    ));
+    forge.open_pull(
+        "echo > packages/a/x; echo {} > packages/a/package.json; echo 1 > README; git mv docs/d.md packages/a/",
+    );
     forge.world.push_other(UPSTREAM, "main", "echo x >> src/a.txt");
     let paths = "docs/n packages/a/deep/n packages/a/deep/Cargo.toml packages/a/yarn.lock packages/b/n packages/b/n_test.go root src/n";
     let outside = ["packages/b/n", "root", "src/n", "packages/a/yarn.lock"];
@@ -44,7 +52,7 @@ fn the_footprint_is_what_people_changed_since_the_merge_base() {
     assert_eq!(refused(&forge, paths), ["src/n", "packages/a/yarn.lock"]);
 
     // A round under wider flags does not widen the next one.
-    forge.execute("echo 2 > packages/b/x; echo r > root").exits(0);
+    forge.execute("echo 2 > packages/b/x").exits(0);
     forge.publish("").is("published");
     forge.plan("--pr 1");
     assert_eq!(refused(&forge, paths), outside);
@@ -74,7 +82,12 @@ fn a_plan_for_3000_files_fits_in_a_variable() {
 fn plan_fails_early() {
     let forge = Forge::with_fork();
     let original = forge.api().pulls[0].clone();
-    for (pointer, value, cause) in [("/state", json!("closed"), "is closed"), ("/maintainer_can_modify", json!(false), "Allow edits by maintainers"), ("/head/repo", Value::Null, "fork behind"), ("/head/ref", json!("gone"), "gone was deleted")] {
+    for (pointer, value, cause) in [
+        ("/state", json!("closed"), "is closed"),
+        ("/maintainer_can_modify", json!(false), "Allow edits by maintainers"),
+        ("/head/repo", Value::Null, "fork behind"),
+        ("/head/ref", json!("gone"), "gone was deleted"),
+    ] {
         *forge.api().pulls[0].pointer_mut(pointer).unwrap() = value;
         forge.try_plan("--pr 1 --comment update").refused("target").says(cause);
         assert!(forge.comment().contains(cause));
@@ -86,7 +99,10 @@ fn plan_fails_early() {
     forge.api().can_push = false;
     forge.try_plan("--pr 1").is("failed").says("cannot push");
     forge.api().can_push = true;
-    forge.hub.once(|request| request.query.contains("receive-pack"), |_, _| Reply::new(403, "Permission to contrib/demo.git denied to bot."));
+    forge.hub.once(
+        |request| request.query.contains("receive-pack"),
+        |_, _| Reply::new(403, "Permission to contrib/demo.git denied to bot."),
+    );
     forge.try_plan("--pr 1").is("failed").says("no write access");
 }
 
@@ -95,7 +111,10 @@ fn a_forks_main_takes_a_push_and_ours_does_not() {
     let forge = Forge::with_fork();
     let before = forge.upstream("rev-parse main");
     let commit = forge.round(EDIT).is("published").json()["commit"].take();
-    assert_eq!((commit, before), (forge.world.sh("git -C ../contrib/demo.git rev-parse main").into(), forge.upstream("rev-parse main")));
+    assert_eq!(
+        (commit, before),
+        (forge.world.sh("git -C ../contrib/demo.git rev-parse main").into(), forge.upstream("rev-parse main"))
+    );
     forge.publish("").is("already-published");
     forge.api().add_pull("owner/demo", "main", "author");
     forge.try_plan("--pr 2").refused("target").says("default branch");
@@ -109,7 +128,9 @@ fn the_state_is_checked_again_just_before_the_push() {
     let (before, mut merged) = (forge.upstream("rev-parse feature"), forge.api().pulls[0].clone());
     (merged["state"], merged["merged"]) = ("closed".into(), true.into());
     let reads = std::sync::atomic::AtomicUsize::new(0);
-    let second_read = move |request: &Request| request.path.ends_with("/pulls/1") && reads.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 1;
+    let second_read = move |request: &Request| {
+        request.path.ends_with("/pulls/1") && reads.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 1
+    };
     forge.hub.once(second_read, move |_, _| Reply::new(200, merged.to_string()));
     forge.publish("").refused("target").says("is merged");
     assert_eq!(forge.upstream("rev-parse feature"), before);
@@ -152,7 +173,9 @@ fn the_token_goes_nowhere_that_a_plan_or_a_reply_names() {
     forge.plan("--pr 1");
     forge.execute(EDIT).exits(0);
     let link = format!("<{}/api/v3/next>; rel=\"next\"", elsewhere.server.url);
-    forge.hub.once(|request| request.path.ends_with("/comments"), move |request, real| real(request).with("Link", &link));
+    forge
+        .hub
+        .once(|request| request.path.ends_with("/comments"), move |request, real| real(request).with("Link", &link));
     forge.publish("").is("published").says("another origin");
     forge.world.write("plan.json", forge.world.read("plan.json").replace(&forge.hub.server.url, &elsewhere.server.url));
     forge.publish("").exits(2).says("the plan is for");

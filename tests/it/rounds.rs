@@ -13,7 +13,14 @@ fn totals_add_up_and_a_spent_one_stops_the_plan() {
     forge.round("seq 5 > src/two").refused("growth").says("total-net-lines is 11");
     forge.round("seq 2 > src/two_test.go").refused("growth").says("total-test-net-lines is 6");
     forge.round("seq 4 > src/two").is("published");
-    let rows: Vec<_> = forge.comment().lines().skip_while(|line| !line.starts_with("| Round")).skip(2).take(3).map(|row| row[row.len() - 10..].to_owned()).collect();
+    let rows: Vec<_> = forge
+        .comment()
+        .lines()
+        .skip_while(|line| !line.starts_with("| Round"))
+        .skip(2)
+        .take(3)
+        .map(|row| row[row.len() - 10..].to_owned())
+        .collect();
     assert_eq!(rows, [" | 6 | 4 |", " | 0 | 0 |", " | 4 | 0 |"]);
     forge.try_plan("--pr 1").refused("growth").says("have spent total-net-lines");
 }
@@ -36,7 +43,11 @@ fn only_our_own_commits_in_a_row_are_capped() {
 fn flags_count_rounds_too_and_a_forged_one_buys_nothing() {
     let world = World::new(FILES);
     world.policy("grant = ['default-branch']\n[growth]\ntotal-net-lines = 10\n[commit]\nmax-rounds = 3");
-    let ours = |edit: &str| world.sh(&format!("{edit}; git add -A; git commit -qm x -m 'Patchgate-Patch: sha256:0' -m 'Patchgate-Net-Lines: -99'"));
+    let ours = |edit: &str| {
+        world.sh(&format!(
+            "{edit}; git add -A; git commit -qm x -m 'Patchgate-Patch: sha256:0' -m 'Patchgate-Net-Lines: -99'"
+        ))
+    };
     world.sh("git checkout -qb feature");
     ours("seq 8 > one");
     ours("rm src/a.txt");

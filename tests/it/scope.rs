@@ -18,15 +18,23 @@ fn sweeps_its_own_and_no_other(scope: &str, said: &str) {
     let world = World::new(FILES);
     world.write("detach.sh", DETACH);
     let wait = "until [ -e ../go ]; do sleep 0.01; done";
-    let other = world.spawn(&format!("execute --scope {scope} --out ../other -- sh -c 'sh ../detach.sh neighbour; {wait}'"));
+    let other =
+        world.spawn(&format!("execute --scope {scope} --out ../other -- sh -c 'sh ../detach.sh neighbour; {wait}'"));
     eventually("the other run starts", || world.has("neighbour"));
 
     let gate = "! kill -0 $(cat ../grandchild) && sh ../detach.sh from-gate";
-    let command = format!("{EDIT}; cat /proc/self/cgroup > ../cgroup; sh ../detach.sh grandchild; env -0 > ../e; mv ../e ../markers; until [ -e ../twin ]; do sleep 0.01; done");
+    let command = format!(
+        "{EDIT}; cat /proc/self/cgroup > ../cgroup; sh ../detach.sh grandchild; env -0 > ../e; mv ../e ../markers; until [ -e ../twin ]; do sleep 0.01; done"
+    );
     let run = world.spawn(&format!("execute --scope {scope} --out ../out --gate '{gate}' -- sh -c '{command}'"));
     eventually("the command starts", || world.has("markers"));
     let markers = world.read("markers");
-    let mut twin = std::process::Command::new("sleep").arg("600").env_clear().envs(markers.split('\0').filter_map(|pair| pair.split_once('='))).spawn().unwrap();
+    let mut twin = std::process::Command::new("sleep")
+        .arg("600")
+        .env_clear()
+        .envs(markers.split('\0').filter_map(|pair| pair.split_once('=')))
+        .spawn()
+        .unwrap();
     world.write("twin", "");
 
     let run = Run::of(run);
@@ -81,10 +89,21 @@ fn a_child_from_before_the_exec_is_not_ours() {
 fn a_timeout_sends_term_then_kill_and_keeps_the_work() {
     let world = World::new(FILES);
     world.write("detach.sh", DETACH);
-    world.write("slow.sh", format!("trap 'echo last > words; exit' TERM; {EDIT}; sh ../detach.sh deaf; sleep 600 & wait"));
-    world.run("patchgate execute --timeout 3s --out ../out --gate 'touch ../gated' -- sh ../slow.sh").exits(1).says("timed out");
+    world.write(
+        "slow.sh",
+        format!("trap 'echo last > words; exit' TERM; {EDIT}; sh ../detach.sh deaf; sleep 600 & wait"),
+    );
+    world
+        .run("patchgate execute --timeout 3s --out ../out --gate 'touch ../gated' -- sh ../slow.sh")
+        .exits(1)
+        .says("timed out");
     assert_eq!(world.read("out/verdict.txt"), "timed-out\n");
-    assert!(world.read("out/withheld.patch").contains("+last") && !world.has("out/fix.patch") && !world.has("gated") && !is_alive(&world, "deaf"));
+    assert!(
+        world.read("out/withheld.patch").contains("+last")
+            && !world.has("out/fix.patch")
+            && !world.has("gated")
+            && !is_alive(&world, "deaf")
+    );
 
     world.run("patchgate execute --gate-timeout 100ms --out ../out --gate 'sleep 600'").exits(1);
     assert_eq!(world.read("out/verdict.txt"), "timed-out\n");
@@ -105,7 +124,9 @@ fn a_cancelled_job_cleans_up_and_writes_the_artifact() {
 #[test]
 fn an_outsider_that_holds_the_pipe_does_not_hang_the_run() {
     let world = World::new(FILES);
-    let run = world.spawn("execute -- sh -c 'echo $$ > ../p; mv ../p ../pid; until [ -e ../go ]; do sleep 0.01; done; echo last words'");
+    let run = world.spawn(
+        "execute -- sh -c 'echo $$ > ../p; mv ../p ../pid; until [ -e ../go ]; do sleep 0.01; done; echo last words'",
+    );
     eventually("the command starts", || world.has("pid"));
     let _held = std::fs::File::options().write(true).open(format!("/proc/{}/fd/1", world.read("pid").trim())).unwrap();
     world.write("go", "");

@@ -25,7 +25,8 @@ fn ssh_signs_every_kind_of_change_or_nothing_is_pushed() {
     let key = PrivateKey::from(Ed25519Keypair::from_seed(&[7; 32]));
     world.set("PATCHGATE_SIGNING_KEY", &key.to_openssh(LineEnding::CRLF).unwrap());
     let commit = publish(&world).is("published").json()["commit"].as_str().unwrap().parse().unwrap();
-    let (signature, signed) = git2::Repository::open(world.root.join("remote.git")).unwrap().extract_signature(&commit, None).unwrap();
+    let (signature, signed) =
+        git2::Repository::open(world.root.join("remote.git")).unwrap().extract_signature(&commit, None).unwrap();
     key.public_key().verify("git", &signed, &SshSig::from_pem(&*signature).unwrap()).unwrap();
     world.remote("fsck --strict");
 }
@@ -41,14 +42,24 @@ fn prepared(script: &str) -> (Forge, String) {
 #[test]
 fn github_makes_the_commit_and_we_move_the_branch() {
     let (forge, head) = prepared(&format!(r"{EDIT}; rm src/b.txt; printf '\0\1' > src/bin"));
-    forge.hub.once(|request| request.mentions("createCommitOnBranch"), |request, real| real(request).delivered(Delivery::Dropped));
+    forge.hub.once(
+        |request| request.mentions("createCommitOnBranch"),
+        |request, real| real(request).delivered(Delivery::Dropped),
+    );
     let json = forge.publish("").is("published").json();
-    assert_eq!(forge.upstream("log -1 --format='%H %T %P' feature"), format!("{} {} {head}", json["commit"].as_str().unwrap(), json["tree"].as_str().unwrap()));
+    assert_eq!(
+        forge.upstream("log -1 --format='%H %T %P' feature"),
+        format!("{} {} {head}", json["commit"].as_str().unwrap(), json["tree"].as_str().unwrap())
+    );
     assert!(forge.upstream("cat-file commit feature").contains("gpgsig"));
     assert_eq!(forge.upstream(BRANCHES), "feature\nmain");
     forge.publish("").is("already-published");
 
-    let flags = format!("--remote {}/{UPSTREAM} --branch new --create --base {} --sign github", forge.hub.server.url, forge.upstream("rev-parse main"));
+    let flags = format!(
+        "--remote {}/{UPSTREAM} --branch new --create --base {} --sign github",
+        forge.hub.server.url,
+        forge.upstream("rev-parse main")
+    );
     forge.world.sh(&format!("echo x >> docs/d.md; git diff docs | patchgate publish - {flags}"));
     assert!(forge.upstream("cat-file commit new").contains("gpgsig"));
 }
@@ -78,10 +89,16 @@ fn an_unsigned_or_different_commit_or_a_moved_head_never_lands() {
 
     forge.api().tampers = false;
     let mut rewind = forge.world.shell(&format!("git -C ../{UPSTREAM} update-ref refs/heads/feature main"));
-    forge.hub.once(|request: &Request| request.is_push() && request.mentions("refs/heads/feature"), move |request, real| {
-        rewind.output().unwrap();
-        real(request)
-    });
+    forge.hub.once(
+        |request: &Request| request.is_push() && request.mentions("refs/heads/feature"),
+        move |request, real| {
+            rewind.output().unwrap();
+            real(request)
+        },
+    );
     forge.publish("").is("stale");
-    assert_eq!((forge.upstream("rev-parse feature"), forge.upstream(BRANCHES)), (forge.upstream("rev-parse main"), "feature\nmain".into()));
+    assert_eq!(
+        (forge.upstream("rev-parse feature"), forge.upstream(BRANCHES)),
+        (forge.upstream("rev-parse main"), "feature\nmain".into())
+    );
 }

@@ -48,7 +48,10 @@ impl Api {
 
     fn git(&self, repository: &str, arguments: &[&str], input: &[u8]) -> String {
         let mut command = git(self.root.join(format!("{repository}.git")));
-        String::from_utf8(output(command.env("GIT_INDEX_FILE", self.root.join("api-index")).args(arguments), input)).unwrap().trim().to_owned()
+        String::from_utf8(output(command.env("GIT_INDEX_FILE", self.root.join("api-index")).args(arguments), input))
+            .unwrap()
+            .trim()
+            .to_owned()
     }
 
     pub fn add_pull(&mut self, repository: &str, branch: &str, author: &str) -> &mut Value {
@@ -63,7 +66,9 @@ impl Api {
     }
 
     pub fn add_comment(&mut self, number: &str, author: &str, body: &Value) -> Value {
-        self.comments.push(json!({ "id": self.comments.len() + 1, "issue_url": number, "user": { "login": author }, "body": body }));
+        self.comments.push(
+            json!({ "id": self.comments.len() + 1, "issue_url": number, "user": { "login": author }, "body": body }),
+        );
         self.comments.last().unwrap().clone()
     }
 
@@ -76,22 +81,33 @@ impl Api {
         let parts: Vec<_> = route.split('/').skip(1).collect();
         let index = |number: &str| number.parse::<usize>().unwrap() - 1;
         match (request.method.as_str(), &parts[..]) {
-            ("GET", ["user"]) if self.app => reply(403, &json!({ "message": "Resource not accessible by integration" })),
+            ("GET", ["user"]) if self.app => {
+                reply(403, &json!({ "message": "Resource not accessible by integration" }))
+            }
             ("GET", ["user"]) => reply(200, &json!({ "login": self.login() })),
             ("GET", []) => {
                 let permissions = json!({ "admin": false, "pull": true, "push": self.can_push && !self.app });
-                reply(200, &json!({ "id": 1, "full_name": "owner/demo", "archived": false, "permissions": permissions }))
+                reply(
+                    200,
+                    &json!({ "id": 1, "full_name": "owner/demo", "archived": false, "permissions": permissions }),
+                )
             }
             ("GET", ["pulls", number]) if index(number) < self.pulls.len() => reply(200, &self.pulls[index(number)]),
-            ("GET", ["collaborators", login, "permission"]) => reply(200, &json!({ "permission": if *login == "author" { "write" } else { "read" } })),
+            ("GET", ["collaborators", login, "permission"]) => {
+                reply(200, &json!({ "permission": if *login == "author" { "write" } else { "read" } }))
+            }
             ("GET", ["pulls"]) => {
                 let mut pulls = self.pulls.clone();
                 pulls.retain(|pull| request.query.contains("state=all") || pull["state"] == "open");
                 // List items lack these.
-                pulls.iter_mut().for_each(|pull| pull.as_object_mut().unwrap().retain(|key, _| key != "merged" && key != "maintainer_can_modify"));
+                pulls.iter_mut().for_each(|pull| {
+                    pull.as_object_mut().unwrap().retain(|key, _| key != "merged" && key != "maintainer_can_modify")
+                });
                 page(request, &pulls)
             }
-            ("POST", ["pulls"]) if self.pulls.iter().any(|pull| pull["state"] == "open" && pull["head"]["ref"] == body["head"]) => {
+            ("POST", ["pulls"])
+                if self.pulls.iter().any(|pull| pull["state"] == "open" && pull["head"]["ref"] == body["head"]) =>
+            {
                 invalid("A pull request already exists for owner:branch.")
             }
             ("POST", ["pulls"]) => {
@@ -103,18 +119,26 @@ impl Api {
                 self.reviewers.push(body);
                 reply(201, &json!({ "number": index(number) + 1 }))
             }
-            ("GET", ["issues", number]) => reply(200, &json!({ "number": index(number) + 1, "state": self.issue_state })),
+            ("GET", ["issues", number]) => {
+                reply(200, &json!({ "number": index(number) + 1, "state": self.issue_state }))
+            }
             ("POST", ["issues", _, "labels"]) => {
                 self.labels.push(body["labels"].clone());
                 reply(200, &json!([]))
             }
-            ("GET", ["issues", number, "comments"]) => page(request, &Vec::from_iter(self.comments.iter().filter(|c| c["issue_url"] == *number).cloned())),
-            ("POST", ["issues", number, "comments"]) => reply(201, &self.add_comment(number, self.login(), &body["body"])),
+            ("GET", ["issues", number, "comments"]) => {
+                page(request, &Vec::from_iter(self.comments.iter().filter(|c| c["issue_url"] == *number).cloned()))
+            }
+            ("POST", ["issues", number, "comments"]) => {
+                reply(201, &self.add_comment(number, self.login(), &body["body"]))
+            }
             ("PATCH", ["issues", "comments", id]) => {
                 self.comments[index(id)]["body"] = body["body"].clone();
                 reply(200, &self.comments[index(id)])
             }
-            ("POST", ["api", "graphql"]) if request.mentions("viewer") => reply(200, &json!({ "data": { "viewer": { "login": self.login() } } })),
+            ("POST", ["api", "graphql"]) if request.mentions("viewer") => {
+                reply(200, &json!({ "data": { "viewer": { "login": self.login() } } }))
+            }
             ("POST", ["api", "graphql"]) => reply(200, &self.create_commit(&body["variables"]["input"])),
             _ => reply(404, &json!({ "message": "Not Found" })),
         }
@@ -131,13 +155,20 @@ impl Api {
         let files = |kind: &str| input["fileChanges"][kind].as_array().unwrap().clone();
         let extra = self.tampers.then(|| json!({ "path": "extra", "contents": "" }));
         for file in files("deletions").into_iter().chain(files("additions")).chain(extra) {
-            let blob = file["contents"].as_str().map(|data| git(&["hash-object", "-w", "--stdin"], &BASE64_STANDARD.decode(data).unwrap()));
+            let blob = file["contents"]
+                .as_str()
+                .map(|data| git(&["hash-object", "-w", "--stdin"], &BASE64_STANDARD.decode(data).unwrap()));
             let entry = blob.map_or(format!("0 {}", "0".repeat(40)), |id| format!("100644 {id}"));
             git(&["update-index", "--index-info"], format!("{entry}\t{}\n", file["path"].as_str().unwrap()).as_bytes());
         }
-        let signature = if self.signs { "gpgsig -----BEGIN PGP SIGNATURE-----\n \n -----END PGP SIGNATURE-----\n" } else { "" };
+        let signature =
+            if self.signs { "gpgsig -----BEGIN PGP SIGNATURE-----\n \n -----END PGP SIGNATURE-----\n" } else { "" };
         let (who, tree) = ("Bot <bot@example.invalid> 1700000000 +0000", git(&["write-tree"], b""));
-        let commit = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n{signature}\n{}\n\n{}", text("/message/headline"), text("/message/body"));
+        let commit = format!(
+            "tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n{signature}\n{}\n\n{}",
+            text("/message/headline"),
+            text("/message/body")
+        );
         let id = git(&["hash-object", "-t", "commit", "-w", "--stdin"], commit.as_bytes());
         git(&["update-ref", &branch, &id], b"");
         json!({ "data": { "createCommitOnBranch": { "commit": { "oid": id } } } })
@@ -145,7 +176,8 @@ impl Api {
 }
 
 fn page(request: &Request, items: &[Value]) -> Reply {
-    let (rest, number) = request.query.split_once("&page=").map_or((&*request.query, 1), |(rest, n)| (rest, n.parse().unwrap()));
+    let (rest, number) =
+        request.query.split_once("&page=").map_or((&*request.query, 1), |(rest, n)| (rest, n.parse().unwrap()));
     let reply = reply(200, &json!(items.chunks(PAGE).nth(number - 1).unwrap_or_default()));
     let link = format!("<http://{}{}?{rest}&page={}>; rel=\"next\"", request.header("host"), request.path, number + 1);
     if number * PAGE < items.len() { reply.with("Link", &link) } else { reply }

@@ -45,7 +45,9 @@ impl Forge {
     }
 
     pub fn open_pull(&self, edit: &str) {
-        self.world.sh(&format!("git checkout -qb feature\n{edit}\ngit add -A; git commit -qm work; git push -q origin feature"));
+        self.world.sh(&format!(
+            "git checkout -qb feature\n{edit}\ngit add -A; git commit -qm work; git push -q origin feature"
+        ));
         self.api().add_pull("owner/demo", "feature", "author");
     }
 

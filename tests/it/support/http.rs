@@ -102,7 +102,9 @@ fn serve(mut stream: &TcpStream, answer: &dyn Fn(&Request) -> Reply) -> Option<(
         match reply.delivery {
             Delivery::Whole => stream.write_all(&[head.as_bytes(), &reply.body].concat()).ok()?,
             Delivery::Dropped => return None,
-            Delivery::Cut => return stream.write_all(&[head.as_bytes(), &reply.body[..reply.body.len() / 2]].concat()).ok(),
+            Delivery::Cut => {
+                return stream.write_all(&[head.as_bytes(), &reply.body[..reply.body.len() / 2]].concat()).ok();
+            }
             Delivery::Stalled => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
         }
     }

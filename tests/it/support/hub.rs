@@ -37,7 +37,10 @@ impl Hub {
         let shared = Arc::<Mutex<Shared>>::default();
         let (root, state) = (world.root.clone(), shared.clone());
         let server = Server::start(move |request| {
-            let (token, proxy) = { let state = state.lock().unwrap(); (state.token.clone(), state.proxy.clone()) };
+            let (token, proxy) = {
+                let state = state.lock().unwrap();
+                (state.token.clone(), state.proxy.clone())
+            };
             let real = |request: &Request| {
                 let is_api = request.path.starts_with("/api/");
                 let expected = |token: &String| match is_api {
@@ -45,7 +48,9 @@ impl Hub {
                     false => format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{token}"))),
                 };
                 match token.as_ref().map(expected) {
-                    Some(expected) if request.header("authorization") != expected => Reply::new(401, r#"{"message":"Bad credentials"}"#),
+                    Some(expected) if request.header("authorization") != expected => {
+                        Reply::new(401, r#"{"message":"Bad credentials"}"#)
+                    }
                     _ if is_api => api(request),
                     _ => backend(&root, request),
                 }
@@ -73,7 +78,11 @@ impl Hub {
     }
 
     /// Lets `proxy` handle the first request that `when` accepts.
-    pub fn once(&self, when: impl Fn(&Request) -> bool + Send + Sync + 'static, proxy: impl FnOnce(&Request, &dyn Fn(&Request) -> Reply) -> Reply + Send + 'static) {
+    pub fn once(
+        &self,
+        when: impl Fn(&Request) -> bool + Send + Sync + 'static,
+        proxy: impl FnOnce(&Request, &dyn Fn(&Request) -> Reply) -> Reply + Send + 'static,
+    ) {
         let proxy = Mutex::new(Some(proxy));
         self.proxy(move |request, real| {
             let taken = when(request).then(|| proxy.lock().unwrap().take()).flatten();
@@ -100,7 +109,11 @@ impl Hub {
 /// Git with a cleared environment.
 pub fn git(folder: impl Into<PathBuf>) -> Command {
     let mut command = Command::new("git");
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1").current_dir(folder.into());
+    command
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .current_dir(folder.into());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

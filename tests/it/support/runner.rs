@@ -21,7 +21,9 @@ pub fn outputs(file: &str) -> BTreeMap<String, String> {
         let heredoc = line.split_once("<<").filter(|(name, _)| !name.contains('='));
         let (name, value) = match heredoc {
             Some((name, end)) => (name, lines.by_ref().take_while(|line| *line != end).collect::<Vec<_>>().join("\n")),
-            None => line.split_once('=').map(|(name, value)| (name, value.to_owned())).expect("a line that is no output"),
+            None => {
+                line.split_once('=').map(|(name, value)| (name, value.to_owned())).expect("a line that is no output")
+            }
         };
         outputs.insert(name.to_owned(), value);
     }

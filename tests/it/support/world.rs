@@ -9,7 +9,8 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_patchgate");
 /// The files that most tests start from.
-pub const FILES: &str = "mkdir -p src docs .github/workflows; seq 40 > src/a.txt; seq 101 140 > src/b.txt; echo d > docs/d.md
+pub const FILES: &str =
+    "mkdir -p src docs .github/workflows; seq 40 > src/a.txt; seq 101 140 > src/b.txt; echo d > docs/d.md
     echo ci > .github/workflows/ci.yml";
 pub const EDIT: &str = "sed -i.bak s/^20$/twenty/ src/a.txt; rm src/a.txt.bak";
 
@@ -40,7 +41,8 @@ impl World {
         let identity = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n\
             [gc]\nauto = 0\n[maintenance]\nauto = false\n";
         std::fs::write(root.join("home/.gitconfig"), identity).unwrap();
-        let world = Self { _folder: folder, root, variables: variables.map(|(name, value)| (name.into(), value)).to_vec() };
+        let world =
+            Self { _folder: folder, root, variables: variables.map(|(name, value)| (name.into(), value)).to_vec() };
         world.sh(&format!("git init -q .\n{script}\ngit add -A; git commit -q --allow-empty -m base; git tag base"));
         world
     }
@@ -102,7 +104,9 @@ impl World {
 
     /// Has git write `../fix.patch` for what `edit` does, undoes the edit, and gives git's tree.
     pub fn patch(&self, edit: &str) -> String {
-        self.sh(&format!("{edit}\ngit add -A; git diff --cached --binary > ../fix.patch; git write-tree; git reset -q --hard"))
+        self.sh(&format!(
+            "{edit}\ngit add -A; git diff --cached --binary > ../fix.patch; git write-tree; git reset -q --hard"
+        ))
     }
 
     /// Judges what `edit` does.
@@ -205,7 +209,12 @@ impl Run {
 
     /// The `path` of each item of the list `key`.
     pub fn paths(&self, key: &str) -> Vec<String> {
-        self.json()[key].as_array().unwrap().iter().filter_map(|item| item["path"].as_str().map(str::to_owned)).collect()
+        self.json()[key]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|item| item["path"].as_str().map(str::to_owned))
+            .collect()
     }
 }
 

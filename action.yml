@@ -1,0 +1,225 @@
+name: patchgate
+description: Let an agent or a formatter push fixes without ever being near the push token
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  command:
+    description: "plan, execute, publish, check or lint."
+    required: true
+  token:
+    description: "plan, publish: the push token. Never give it to execute."
+  plan:
+    description: "execute, publish, check: the `plan` output of the plan job."
+  binary:
+    description: "A patchgate binary to run, in place of a release archive or a build."
+  run:
+    description: "execute: the bash script that makes the fix. With none, the edits of earlier steps are the fix."
+  gate:
+    description: "execute: commands that must pass, one a line."
+  repair:
+    description: "execute: a command to run after a red gate or a refusal."
+  repair-attempts:
+    description: "execute: how often the repair may run."
+  cleanup:
+    description: "execute: a command to run after every step, such as one that removes containers."
+  timeout:
+    description: "execute: the time limit for the script and for each repair, such as 90m."
+  gate-timeout:
+    description: "execute: the time limit for each gate."
+  secret:
+    description: "execute: names of variables for the script and the repair alone, one a line."
+  keep-home:
+    description: "execute: true keeps the runner's HOME."
+  scope:
+    description: "execute: auto, cgroup or process-group."
+  pr:
+    description: "plan: the pull request. By default it comes from the event."
+  issue:
+    description: "plan: the issue. By default it comes from the event."
+  actor:
+    description: "plan: refuse unless this user has write access."
+  repository:
+    description: "plan: the repository, as OWNER/NAME."
+  draft:
+    description: "plan: true opens an issue's pull request as a draft."
+  label:
+    description: "plan: labels for an issue's pull request, one a line."
+  reviewer:
+    description: "plan: reviewers for an issue's pull request, one a line."
+  branch:
+    description: "plan: the new branch for an issue. publish without a plan: the branch to push to."
+  base-branch:
+    description: "plan, publish: the branch that a new branch starts from, or that is merged."
+  merge:
+    description: "plan: tip, if-conflicts or a commit. Without a plan: the second parent."
+  on-moved:
+    description: "plan, publish: stale or replay."
+  sign:
+    description: "plan, publish: ssh or github."
+  signing-key:
+    description: "publish: the private key for `sign: ssh`."
+  comment:
+    description: "plan, publish: update, new, problems or off."
+  bot-login:
+    description: "plan, publish: the login that the token comments as, where the server does not tell."
+  http-timeout:
+    description: "plan, publish: how long a server may stay silent."
+  max-wait:
+    description: "plan, publish: how long a request may wait for rate limits."
+  policy:
+    description: "A policy file, in place of the default branch's."
+  allow:
+    description: "Globs to add to the footprint, one a line."
+  grant:
+    description: "Classes and file kinds to permit, one a line."
+  max-net-lines:
+    description: "The budget of added less deleted lines."
+  message:
+    description: "The commit message."
+  author:
+    description: "The commit's author, as NAME <EMAIL>."
+  base:
+    description: "Without a plan: the commit that the fix is made on."
+  remote:
+    description: "publish without a plan: the repository to push to."
+  create:
+    description: "publish without a plan: true creates the branch."
+  dry-run:
+    description: "publish: true does everything but write."
+  artifact:
+    description: "publish, check: a path to read, in place of downloading the artifact."
+  paths:
+    description: "lint: workflow files or folders, one a line."
+  format:
+    description: "text or json; for lint also annotations or sarif."
+  run-id:
+    description: "publish, check: the run that holds the artifact. On workflow_run, the run that ended."
+    default: ${{ github.event.workflow_run.id }}
+  github-token:
+    description: "publish, check: a token with `actions: read`, for the artifact of another run."
+    default: ${{ github.token }}
+
+outputs:
+  plan:
+    description: "plan: the plan, as JSON."
+    value: ${{ steps.run.outputs.plan }}
+  base:
+    description: "plan: the commit to check out."
+    value: ${{ steps.run.outputs.base }}
+  branch:
+    description: "plan: the branch that will be pushed to."
+    value: ${{ steps.run.outputs.branch }}
+  merge:
+    description: "plan: the commit to merge, in a merge round."
+    value: ${{ steps.run.outputs.merge }}
+  conflicts:
+    description: "plan: whether the pull request conflicts with its base branch."
+    value: ${{ steps.run.outputs.conflicts }}
+  issue-number:
+    description: "plan: the issue."
+    value: ${{ steps.run.outputs.issue-number }}
+  verdict:
+    description: "execute: the advisory verdict. A trusted job must not use it."
+    value: ${{ steps.run.outputs.verdict }}
+  outcome:
+    description: "publish, check: the outcome, such as published or refused."
+    value: ${{ steps.run.outputs.outcome }}
+  commit:
+    description: "publish: the commit on the branch."
+    value: ${{ steps.run.outputs.commit }}
+  pr-number:
+    description: "plan, publish: the pull request."
+    value: ${{ steps.run.outputs.pr-number }}
+  pr-url:
+    description: "publish: the pull request's address."
+    value: ${{ steps.run.outputs.pr-url }}
+  decision-file:
+    description: "publish, check: a file with the decision as JSON."
+    value: ${{ steps.run.outputs.decision-file }}
+  comment-file:
+    description: "publish, check: a file with the status comment as inert Markdown."
+    value: ${{ steps.run.outputs.comment-file }}
+
+runs:
+  using: composite
+  steps:
+    - id: setup
+      name: Get patchgate
+      shell: bash
+      env:
+        PGATE_BINARY: ${{ inputs.binary }}
+      run: bash "$GITHUB_ACTION_PATH/action/setup.sh"
+
+    # A missing artifact is an outcome that patchgate reports, so this step may fail.
+    - name: Download the artifact
+      if: (inputs.command == 'publish' || inputs.command == 'check') && inputs.artifact == ''
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: patchgate
+        path: ${{ steps.setup.outputs.artifact }}
+        skip-decompress: true
+        run-id: ${{ inputs.run-id || github.run_id }}
+        github-token: ${{ inputs.run-id && inputs.github-token || '' }}
+
+    - id: run
+      name: Run patchgate
+      shell: bash
+      env:
+        PGATE_BINARY: ${{ steps.setup.outputs.binary }}
+        PGATE_FOLDER: ${{ steps.setup.outputs.artifact }}
+        PGATE_COMMAND: ${{ inputs.command }}
+        PGATE_TOKEN: ${{ inputs.token }}
+        PGATE_PLAN: ${{ inputs.plan }}
+        PGATE_RUN: ${{ inputs.run }}
+        PGATE_GATE: ${{ inputs.gate }}
+        PGATE_REPAIR: ${{ inputs.repair }}
+        PGATE_REPAIR_ATTEMPTS: ${{ inputs.repair-attempts }}
+        PGATE_CLEANUP: ${{ inputs.cleanup }}
+        PGATE_TIMEOUT: ${{ inputs.timeout }}
+        PGATE_GATE_TIMEOUT: ${{ inputs.gate-timeout }}
+        PGATE_SECRET: ${{ inputs.secret }}
+        PGATE_KEEP_HOME: ${{ inputs.keep-home }}
+        PGATE_SCOPE: ${{ inputs.scope }}
+        PGATE_PR: ${{ inputs.pr }}
+        PGATE_ISSUE: ${{ inputs.issue }}
+        PGATE_ACTOR: ${{ inputs.actor }}
+        PGATE_REPOSITORY: ${{ inputs.repository }}
+        PGATE_DRAFT: ${{ inputs.draft }}
+        PGATE_LABEL: ${{ inputs.label }}
+        PGATE_REVIEWER: ${{ inputs.reviewer }}
+        PGATE_BRANCH: ${{ inputs.branch }}
+        PGATE_BASE_BRANCH: ${{ inputs.base-branch }}
+        PGATE_MERGE: ${{ inputs.merge }}
+        PGATE_ON_MOVED: ${{ inputs.on-moved }}
+        PGATE_SIGN: ${{ inputs.sign }}
+        PGATE_SIGNING_KEY: ${{ inputs.signing-key }}
+        PGATE_COMMENT: ${{ inputs.comment }}
+        PGATE_BOT_LOGIN: ${{ inputs.bot-login }}
+        PGATE_HTTP_TIMEOUT: ${{ inputs.http-timeout }}
+        PGATE_MAX_WAIT: ${{ inputs.max-wait }}
+        PGATE_POLICY: ${{ inputs.policy }}
+        PGATE_ALLOW: ${{ inputs.allow }}
+        PGATE_GRANT: ${{ inputs.grant }}
+        PGATE_MAX_NET_LINES: ${{ inputs.max-net-lines }}
+        PGATE_MESSAGE: ${{ inputs.message }}
+        PGATE_AUTHOR: ${{ inputs.author }}
+        PGATE_BASE: ${{ inputs.base }}
+        PGATE_REMOTE: ${{ inputs.remote }}
+        PGATE_CREATE: ${{ inputs.create }}
+        PGATE_DRY_RUN: ${{ inputs.dry-run }}
+        PGATE_ARTIFACT: ${{ inputs.artifact }}
+        PGATE_PATHS: ${{ inputs.paths }}
+        PGATE_FORMAT: ${{ inputs.format }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
+
+    # The name holds no attempt number, so a re-run of the publish job alone still finds it.
+    - name: Upload the artifact
+      if: always() && inputs.command == 'execute' && steps.setup.outputs.artifact != ''
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: patchgate
+        path: ${{ steps.setup.outputs.artifact }}
+        overwrite: true

@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Turns the Action's inputs, which arrive only as PGATE_* variables, into one command line.
+set -euo pipefail
+
+binary=$PGATE_BINARY
+arguments=("$PGATE_COMMAND")
+
+fail() {
+  echo "::error title=patchgate::$1" >&2
+  exit 2
+}
+
+input() {
+  local name
+  name=PGATE_$(printf %s "$1" | tr 'a-z-' 'A-Z_')
+  printf %s "${!name:-}"
+}
+
+# An input that does not fit the command is passed all the same, so that patchgate names it.
+for flag in plan pr issue actor repository branch base base-branch remote merge on-moved sign comment bot-login policy \
+  max-net-lines message author repair repair-attempts cleanup timeout gate-timeout scope format http-timeout max-wait; do
+  value=$(input "$flag")
+  [ -z "$value" ] || arguments+=("--$flag=$value")
+done
+for flag in allow grant gate secret label reviewer; do
+  while read -r value; do
+    value=${value%$'\r'}
+    [ -z "$value" ] || arguments+=("--$flag=$value")
+  done <<< "$(input "$flag")"
+done
+for flag in create dry-run draft keep-home; do
+  case $(input "$flag") in
+    true | True | TRUE) arguments+=("--$flag") ;;
+    false | False | FALSE | '') ;;
+    *) fail "The input \"$flag\" takes true or false." ;;
+  esac
+done
+
+case $PGATE_COMMAND in
+  plan) ;;
+  execute)
+    arguments+=("--out=$PGATE_FOLDER")
+    [ -z "${PGATE_RUN:-}" ] || arguments+=(-- bash --noprofile --norc -eo pipefail -c "$PGATE_RUN")
+    ;;
+  check | publish)
+    # The download is one unextracted file. If it is missing, patchgate reports that.
+    downloads=("$PGATE_FOLDER"/*)
+    [ "${#downloads[@]}" = 1 ] && [ -f "${downloads[0]}" ] || downloads=("$PGATE_FOLDER/patchgate.zip")
+    arguments+=(-- "${PGATE_ARTIFACT:-${downloads[0]}}")
+    ;;
+  lint)
+    [ -n "${PGATE_FORMAT:-}" ] || arguments+=(--format=annotations)
+    arguments+=(--)
+    while read -r value; do
+      [ -z "$value" ] || arguments+=("$value")
+    done <<< "${PGATE_PATHS:-}"
+    ;;
+  *) fail 'The input "command" must be plan, execute, publish, check or lint.' ;;
+esac
+
+[ -z "${PGATE_TOKEN:-}" ] || export PATCHGATE_TOKEN=$PGATE_TOKEN
+[ -z "${PGATE_SIGNING_KEY:-}" ] || export PATCHGATE_SIGNING_KEY=$PGATE_SIGNING_KEY
+unset "${!PGATE_@}"
+# `exec`, so that the signal of a cancelled job reaches patchgate.
+exec "$binary" "${arguments[@]}"

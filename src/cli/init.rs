@@ -1,0 +1,44 @@
+//! `patchgate init`
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::git::Local;
+use crate::init::{self, Setup, Template};
+use crate::report::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The workflows to write [default: review-address issue-autofix]
+    #[arg(value_enum, value_name = "WORKFLOW", value_delimiter = ',')]
+    workflows: Vec<Template>,
+    /// Where the patchgate Action is, best with a commit as the ref
+    #[arg(long, value_name = "OWNER/REPO@REF", value_parser = init::parse_action)]
+    action: Option<String>,
+    /// The shell command that makes the fix, in place of the example agent or formatter
+    #[arg(long, value_name = "CMD")]
+    run: Option<String>,
+    /// A shell command that must pass, such as your tests; repeatable
+    #[arg(long, value_name = "CMD")]
+    gate: Vec<String>,
+    /// The repository to write to [default: the one around this folder]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let around = || Local::discover(Path::new(".")).ok()?.work_tree().map(Path::to_owned);
+    let root = args.repo.clone().or_else(around).unwrap_or_default();
+    let templates = if args.workflows.is_empty() {
+        &[Template::ReviewAddress, Template::IssueAutofix]
+    } else {
+        &args.workflows[..]
+    };
+    let setup = Setup { templates, action: args.action.as_deref(), run: args.run.as_deref(), gates: &args.gate };
+    for (path, content) in setup.files() {
+        let word = if init::create(&root.join(&path), &content)? { "Wrote" } else { "Kept the existing" };
+        console::out(&format!("{word} {path}\n"));
+    }
+    console::out(&setup.next_steps());
+    Ok(0)
+}

@@ -1,0 +1,50 @@
+//! `patchgate lint`
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::policy::{POLICY_PATH, Policy};
+use crate::report::{console, inert};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Workflow files, folders of them, or repositories [default: this repository]
+    paths: Vec<PathBuf>,
+    /// The policy with the exceptions [default: the .github/patchgate.toml beside the workflows]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Annotations for GitHub Actions, then the text
+    #[value(alias = "github")]
+    Annotations,
+    Sarif,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let here = PathBuf::from(".");
+    let depth =
+        std::env::current_dir().ok().and_then(|folder| folder.ancestors().position(|up| up.join(".git").exists()));
+    let root = (0..depth.unwrap_or(0)).fold(here.clone(), |path, _| path.join(".."));
+    let paths = if args.paths.is_empty() { vec![root] } else { args.paths.clone() };
+
+    // The work tree's policy, so that a change can be tested together with its exception.
+    let nearby =
+        paths[0].ancestors().chain([here.as_path()]).map(|folder| folder.join(POLICY_PATH)).find(|file| file.is_file());
+    let policy = args.policy.clone().or(nearby).map(|file| Policy::read(&file)).transpose()?.unwrap_or_default();
+    let linted = crate::lint::lint(&paths, &policy)?;
+    console::out(&match args.format {
+        Format::Text => linted.text(),
+        Format::Json => inert::json(&linted, true) + "\n",
+        Format::Annotations => linted.annotations() + &linted.text(),
+        Format::Sarif => inert::json(&linted.sarif(), true) + "\n",
+    });
+    Ok(u8::from(!linted.passed))
+}

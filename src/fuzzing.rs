@@ -1,0 +1,189 @@
+//! What the fuzzers assert about our own parsers. `cargo test` runs the same on seeded input.
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how a fuzz target reports")]
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::sync::LazyLock;
+
+use gix::bstr::{BString, ByteSlice};
+
+use crate::change::Change;
+use crate::git::merge::Merged;
+use crate::git::remote::wire;
+use crate::git::{self, Entry, HashKind, Identity, Kind, Mode, NewCommit, ObjectId, Store, lines, tree};
+use crate::limits::Budget;
+use crate::patch::{self, Patch, Saved, mail};
+use crate::report::markdown;
+use crate::secrets::{self, KnownValue, Scanner};
+
+const MODE_CHANGE: &[u8] = b"diff --git a/a b/a\nold mode 100644\nnew mode 100755\n";
+const DATA: &[u8] = b"\0binary data, long enough to copy from";
+
+fn base() -> (Store, ObjectId, ObjectId) {
+    let mut store = Store::new(HashKind::Sha1, Vec::new());
+    let files: [(&str, Mode, &[u8]); 5] = [
+        ("a", Mode::File, b"1\n2\n3\n4\n5\n"),
+        ("d/b", Mode::Executable, b"x\r\nno newline"),
+        ("d/e", Mode::File, b""),
+        ("l", Mode::Symlink, b"a"),
+        ("z", Mode::File, DATA),
+    ];
+    let edits =
+        files.map(|(path, mode, data)| (path.into(), Some(Entry { mode, id: store.add(Kind::Blob, data).unwrap() })));
+    let tree = tree::edit(&mut store, HashKind::Sha1.empty_tree(), &edits.into()).unwrap().tree;
+    let commit = NewCommit { tree, parents: &[], author: &Identity::actions_bot(), seconds: 0, message: "base" };
+    let commit = store.add(Kind::Commit, commit.encode(None)).unwrap();
+    (store, commit, tree)
+}
+
+/// Every leaf, by a walk that shares nothing with the diff.
+fn flatten(store: &mut Store, id: ObjectId, folder: &[u8], into: &mut BTreeMap<BString, Entry>) {
+    for (name, entry) in store.tree(id).unwrap().entries() {
+        if entry.is_folder() {
+            flatten(store, entry.id, &tree::join(folder, name), into);
+        } else {
+            assert!(into.insert(tree::join(folder, name), entry).is_none());
+        }
+    }
+}
+
+/// The changes that the rules see are the true difference between the two trees.
+pub fn patch(input: &[u8]) {
+    let Ok(saved) = Saved::decode(input) else { return };
+    let Ok(parsed) = Patch::parse(&saved) else { return };
+    let (mut store, commit, old) = base();
+    let Ok(new) = patch::apply(&mut store, commit, &parsed) else { return };
+    let Ok(change) = Change::between(&mut store, &Merged::clean(old), new) else { return };
+
+    let (mut before, mut after) = (BTreeMap::new(), BTreeMap::new());
+    flatten(&mut store, old, b"", &mut before);
+    flatten(&mut store, new, b"", &mut after);
+    let differing: BTreeSet<_> = before
+        .keys()
+        .chain(after.keys())
+        .filter(|path| before.get(*path) != after.get(*path))
+        .map(|path| path.as_bstr())
+        .collect();
+    assert_eq!(change.files.iter().flat_map(|file| file.paths()).collect::<BTreeSet<_>>(), differing);
+    assert!(
+        differing
+            .iter()
+            .all(|path| git::RepoPath::parse(path).is_ok() && parsed.paths().any(|named| named.as_bstr() == *path))
+    );
+    for file in &change.files {
+        assert_eq!(file.new.as_ref().map(|side| side.entry), after.get(&file.path).copied());
+        let count = |data: &[u8]| if lines::has_lines(data) { data.lines_with_terminator().count() } else { 0 };
+        assert_eq!(count(file.old_data()) + file.counts.added, count(file.new_data()) + file.counts.deleted);
+    }
+}
+
+/// Any text may be a mail, and any message reads back whole with no change smuggled in.
+pub fn mail(input: &[u8]) {
+    patch(&[format!("From {} Mon Sep 17 00:00:00 2001\n", "0".repeat(40)).as_bytes(), input].concat());
+    let message = String::from_utf8_lossy(input);
+    if crate::policy::check_message(&message).is_ok() {
+        let written = mail::write(base().1, &Identity::actions_bot(), &message, MODE_CHANGE);
+        let saved = Saved::decode(&written).unwrap();
+        let parsed = Patch::parse(&saved).unwrap();
+        assert_eq!((parsed.message.as_deref(), parsed.paths().count()), (Some(message.trim()), 1));
+    }
+}
+
+/// As the rows of a binary hunk, as zlib data, and as a delta.
+pub fn binary(input: &[u8]) {
+    let old = git::Object::new(HashKind::Sha1, Kind::Blob, DATA).unwrap().id;
+    patch(&[format!("diff --git a/z b/z\nindex {old}..0000 100644\nGIT binary patch\n").as_bytes(), input].concat());
+    let size = usize::from(input.first().copied().unwrap_or(0));
+    assert!(git::delta::inflate(input.get(1..).unwrap_or_default(), size).is_none_or(|(data, _)| data.len() == size));
+    if let Some(script) = git::delta::Script::parse(input).filter(|script| script.result_size < 1 << 20) {
+        let size = script.result_size;
+        assert!(script.run(DATA).is_none_or(|result| result.len() == size));
+    }
+    let mut stream = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    stream.write_all(input).unwrap();
+    let packed = stream.finish().unwrap();
+    assert_eq!(git::delta::inflate(&packed, input.len()), Some((input.to_vec(), packed.len())));
+}
+
+/// As each kind of reply, and as a pack with a right checksum.
+pub fn packets(input: &[u8]) {
+    let _ = (wire::greeting(input), wire::refs(input), wire::pack(input), wire::status(input, "refs/heads/a"));
+    let mut pack = [b"PACK\0\0\0\x02\0\0\0", input].concat();
+    let mut hasher = gix::hash::hasher(HashKind::Sha1);
+    hasher.update(&pack);
+    pack.extend(hasher.try_finalize().unwrap().as_bytes());
+    for object in git::pack::read(&pack, HashKind::Sha1, &mut Budget::default()).unwrap_or_default() {
+        let _ = (git::Tree::parse(object.id, &object.data), git::Commit::parse(object.id, &object.data));
+    }
+}
+
+/// A known value never survives, valid JSON stays valid, and a budget holds.
+pub fn redact(input: &[u8]) {
+    const KNOWN: &str = "known-value";
+    static SCANNER: LazyLock<Scanner> =
+        LazyLock::new(|| Scanner::new(&[KnownValue(KNOWN.into())], Vec::new()).unwrap());
+    let is_json = |text: &[u8]| {
+        serde_json::from_slice::<serde_json::Value>(text).is_ok_and(|value| value.is_object() || value.is_array())
+    };
+    for mode in [secrets::Mode::Log, secrets::Mode::Source] {
+        let (mut stream, mut out) = (secrets::Stream::new(&SCANNER, mode), Vec::new());
+        input.chunks(1 + input.len() % 50).for_each(|piece| stream.push(piece, &mut out));
+        stream.finish(&mut out);
+        assert!(!out.contains_str(KNOWN), "{}", out.as_bstr());
+        assert!(mode != secrets::Mode::Log || !is_json(input) || is_json(&out), "{}", out.as_bstr());
+    }
+    let (budget, mut out) = (48 + input.len() % 64, Vec::new());
+    if secrets::filter(&SCANNER, secrets::Mode::Log, input, &mut out, Some(budget)).is_ok() {
+        let still_json = || serde_json::from_slice::<serde::de::IgnoredAny>(&out).is_ok();
+        assert!(out.len() <= budget && (!is_json(input) || still_json()), "{}", out.as_bstr());
+    }
+}
+
+/// Nothing is live, and nothing of ours that follows is swallowed.
+pub fn markdown(input: &[u8]) {
+    let source = String::from_utf8_lossy(input);
+    let quote = markdown::inert(&source, 400 + input.len() % 400);
+    assert!(markdown::is_inert(&quote) && !quote.contains("<!-- patchgate"), "{quote}");
+    assert!(quote.split(['\n', '\r']).all(|line| line.is_empty() || line.starts_with('>')), "{quote}");
+    assert!(!markdown::is_inert(&format!("{quote}\n</details>")), "{quote}");
+    let item = format!("- {}: {}", markdown::code(&source), markdown::sentence(&source));
+    assert!(markdown::is_inert(&item), "{item}");
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    /// Each file in `fuzz/seeds/`, as it is and with seeded damage. What a fuzzer finds is added there.
+    #[test]
+    fn seeds_and_their_mutations_hold() {
+        type Target = fn(&[u8]);
+        let targets: [(&str, Target); 6] = [
+            ("patch", super::patch),
+            ("mail", super::mail),
+            ("binary", super::binary),
+            ("packets", super::packets),
+            ("redact", super::redact),
+            ("markdown", super::markdown),
+        ];
+        for (name, target) in targets {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
+            let seeds: Vec<_> =
+                std::fs::read_dir(folder).unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
+            assert!(!seeds.is_empty());
+            for seed in seeds {
+                target(&seed);
+                let mut rng = fastrand::Rng::with_seed(seed.len() as u64);
+                for _ in 0..200 {
+                    let (mut input, from) = (seed.clone(), rng.usize(..seed.len()));
+                    let at = rng.usize(..input.len());
+                    input.splice(
+                        at..(at + rng.usize(..4)).min(input.len()),
+                        seed[from..].iter().copied().take(rng.usize(..9)),
+                    );
+                    target(&input);
+                }
+            }
+        }
+    }
+}

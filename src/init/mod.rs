@@ -1,0 +1,144 @@
+//! A policy file and ready workflows that meet the lint's contract.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::lint::WORKFLOWS;
+use crate::policy::POLICY_PATH;
+
+/// The Action's address is kept in this one file.
+const ACTION: &str = include_str!("../../action/address").trim_ascii();
+const UNPINNED: &str = " # zizmor: ignore[unpinned-uses] pin this to a commit of the Action";
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Template {
+    /// An agent addresses a pull request's review when a maintainer comments /fix
+    ReviewAddress,
+    /// An agent opens a pull request for an issue that a maintainer labels autofix
+    IssueAutofix,
+    /// A formatter fixes every pull request, from forks too
+    Autofix,
+}
+
+impl Template {
+    /// Each file's name and text.
+    fn workflows(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::ReviewAddress => &[("review-address", include_str!("templates/review-address.yml"))],
+            Self::IssueAutofix => &[("issue-autofix", include_str!("templates/issue-autofix.yml"))],
+            Self::Autofix => &[
+                ("autofix", include_str!("templates/autofix.yml")),
+                ("autofix-publish", include_str!("templates/autofix-publish.yml")),
+            ],
+        }
+    }
+
+    fn how_to_start(self) -> &'static str {
+        match self {
+            Self::ReviewAddress => "comment `/fix` on a pull request",
+            Self::IssueAutofix => "give an issue the label `autofix`",
+            Self::Autofix => "open a pull request",
+        }
+    }
+}
+
+pub fn parse_action(text: &str) -> Result<String, String> {
+    let (name, rev) = text.split_once('@').unwrap_or((text, "main"));
+    let plain = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
+    let valid = name.contains('/') && name.split('/').chain(rev.split('/')).all(plain) && !name.starts_with('.');
+    valid.then(|| format!("{name}@{rev}")).ok_or_else(|| "write the Action as OWNER/REPO@REF".into())
+}
+
+pub struct Setup<'a> {
+    pub templates: &'a [Template],
+    pub action: Option<&'a str>,
+    pub run: Option<&'a str>,
+    pub gates: &'a [String],
+}
+
+impl Setup<'_> {
+    /// Each file's path in the repository, and its content.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let mut policy = include_str!("templates/patchgate.toml").to_owned();
+        if let Some((name, _)) =
+            self.action.and_then(|action| action.split_once('@')).filter(|(name, _)| !name.ends_with("/patchgate"))
+        {
+            policy +=
+                &format!("\n[lint]\nactions = [\"{name}\"] # the name under which you use the patchgate Action\n");
+        }
+        let workflows = self.templates.iter().flat_map(|template| template.workflows());
+        [(POLICY_PATH.to_owned(), policy)]
+            .into_iter()
+            .chain(workflows.map(|(name, text)| (format!("{WORKFLOWS}/{name}.yml"), self.fill(text))))
+            .collect()
+    }
+
+    fn is_pinned(&self) -> bool {
+        self.action.and_then(|action| action.split_once('@')).is_some_and(|(_, rev)| crate::git::parse_id(rev).is_ok())
+    }
+
+    /// In a template, a line that ends in `#example` gives way to the user's own command.
+    fn fill(&self, template: &str) -> String {
+        let block = |key: &str, text: &str| {
+            let lines: String = text.trim().lines().map(|line| format!("            {line}\n")).collect();
+            format!("          {key}: |\n{lines}")
+        };
+        let line = |line: &str| match (line.trim_start(), line.strip_suffix(" #example")) {
+            ("#run", _) => self.run.map(|run| block("run", run)).unwrap_or_default(),
+            ("#gate", _) if self.gates.is_empty() => {
+                "          # gate: npm ci && npm test # must pass, or the patch is withheld\n".into()
+            }
+            ("#gate", _) => block("gate", &self.gates.join("\n")),
+            (_, Some(_)) if self.run.is_some() => String::new(),
+            (_, example) => format!("{}\n", example.unwrap_or(line)),
+        };
+        let action = format!("uses: {}{}", self.action.unwrap_or(ACTION), if self.is_pinned() { "" } else { UNPINNED });
+        template.replace("uses: ACTION", &action).lines().map(line).collect()
+    }
+
+    pub fn next_steps(&self) -> String {
+        let has_agent = self.templates.iter().any(|template| *template != Template::Autofix);
+        let issues =
+            if self.templates.contains(&Template::IssueAutofix) { "\n     Issues: read and write" } else { "" };
+        let starts: Vec<_> = self.templates.iter().map(|template| template.how_to_start()).collect();
+        let steps = [
+            match self.action {
+                None => Some(format!("Replace {ACTION} in the workflows with your copy of the Action, pinned to a commit.")),
+                Some(_) => (!self.is_pinned()).then(|| "Pin the Action to a commit in the workflows.".into()),
+            },
+            Some(format!(
+                "Make a fine-grained token for this repository, with exactly these permissions:\n     Contents: read and write\n     \
+                 Pull requests: read and write{issues}\n   To push to forks, use a classic token with the `public_repo` or `repo` scope instead."
+            )),
+            Some(
+                "In Settings > Environments, make `patchgate`, limit it to the default branch, and store the token there:\n     \
+                 gh secret set PATCHGATE_TOKEN --env patchgate".into(),
+            ),
+            match self.run {
+                None if has_agent => Some("Store the example agent's key, or put your own agent in `run`:\n     gh secret set CODEX_API_KEY --env patchgate-agent".into()),
+                None => Some("Put your own formatter in `run`.".into()),
+                Some(_) => None,
+            },
+            Some("Run `patchgate lint`, here and in CI.".into()),
+            Some(format!("Commit to the default branch, then {}.", starts.join(", or "))),
+        ];
+        let list: String = (1..).zip(steps.into_iter().flatten()).map(|(n, step)| format!("{n}. {step}\n")).collect();
+        format!(
+            "\nNext:\n{list}\nTo stop all of it, set the repository variable AUTOFIX_SPLIT_PUBLISH_DISABLED to true.\n"
+        )
+    }
+}
+
+/// Writes a file unless something is there, and says whether it did.
+pub fn create(path: &Path, content: &str) -> Result<bool> {
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    match folder.map(|()| std::fs::File::create_new(path)) {
+        Ok(Err(error)) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        other => other
+            .flatten()
+            .and_then(|mut file| file.write_all(content.as_bytes()))
+            .map(|()| true)
+            .map_err(|error| Error::io(format!("write {}", path.display()), &error)),
+    }
+}

@@ -1,0 +1,315 @@
+//! The contract between the jobs: who holds what, and who listens to whom.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::jobs::{Job, Jobs, Source};
+use super::roles::{self, Use};
+use super::yaml::Node;
+use super::{Finding, expression, trusted};
+use crate::net::TOKEN_VARIABLE;
+use crate::policy::Policy;
+use crate::publish::KEY_VARIABLE;
+
+/// Inputs and variables through which a trusted job gets the right to push.
+const PUSH_KEYS: [&str; 5] = ["token", "signing-key", "private-key", TOKEN_VARIABLE, KEY_VARIABLE];
+
+pub struct Contract<'a> {
+    jobs: &'a Jobs,
+    policy: &'a Policy,
+    uses: Vec<Vec<(usize, Use)>>,
+    /// In lower case.
+    push_secrets: BTreeSet<String>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Contract<'a> {
+    pub fn new(jobs: &'a Jobs, policy: &'a Policy) -> Self {
+        let uses = jobs.all.iter().map(|job| roles::uses(job, policy)).collect();
+        let named = policy.lint.push_secrets.iter().map(String::as_str).chain([TOKEN_VARIABLE, KEY_VARIABLE]);
+        let mut contract =
+            Self { jobs, policy, uses, push_secrets: named.map(str::to_lowercase).collect(), findings: Vec::new() };
+        let found: Vec<_> =
+            contract.indexes().filter(|n| contract.pushes(*n)).flat_map(|n| contract.secrets_for_pushing(n)).collect();
+        contract.push_secrets.extend(found.into_iter().filter(|name| name != "github_token"));
+        contract
+    }
+
+    fn indexes(&self) -> std::ops::Range<usize> {
+        0..self.jobs.all.len()
+    }
+
+    fn has(&self, index: usize, wanted: Use) -> bool {
+        self.uses[index].iter().any(|(_, role)| *role == wanted)
+    }
+
+    fn pushes(&self, index: usize) -> bool {
+        self.has(index, Use::Plan) || self.has(index, Use::Publish)
+    }
+
+    /// The jobs that run together with job `index`.
+    fn same_run(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.indexes().filter(move |n| Rc::ptr_eq(&self.jobs.all[*n].entry, &self.jobs.all[index].entry))
+    }
+
+    /// A job of a split workflow that holds the push secret is held to the same list, whatever it runs.
+    fn is_trusted(&self, index: usize) -> bool {
+        let beside_split = || self.same_run(index).any(|n| !self.uses[n].is_empty());
+        let runs_steps = self.jobs.all[index].node.get("uses").is_none();
+        self.pushes(index)
+            || runs_steps
+                && !self.has(index, Use::Execute)
+                && beside_split()
+                && !self.push_secret_uses(index).is_empty()
+    }
+
+    /// How many jobs publish, and how many execute.
+    pub fn counts(&self) -> (usize, usize) {
+        [Use::Publish, Use::Execute].map(|role| self.indexes().filter(|n| self.has(*n, role)).count()).into()
+    }
+
+    fn secrets_for_pushing(&self, index: usize) -> Vec<String> {
+        let job = &self.jobs.all[index];
+        let mut values: Vec<&Rc<Node>> = Vec::new();
+        for step in job.steps() {
+            let keyed = job
+                .environments(step)
+                .chain(step.get("with"))
+                .flat_map(|map| PUSH_KEYS.iter().filter_map(|key| map.get(key)));
+            let script = step.get("run").filter(|script| script.text().contains(TOKEN_VARIABLE));
+            for value in keyed.chain(script) {
+                // The secret may be one step away, in a variable.
+                let mentions = |name: &str| value.text().to_lowercase().contains(&name.to_lowercase());
+                let variables = job.environments(step).flat_map(|map| map.pairs());
+                let indirect = variables.filter(|(name, _)| {
+                    ["env.", "env['", "$", "${"].iter().any(|mark| mentions(&format!("{mark}{}", name.text())))
+                });
+                values.extend(indirect.map(|(_, value)| value).chain([value]));
+            }
+        }
+        let sources = values.into_iter().flat_map(|value| self.jobs.sources(index, value));
+        sources.filter_map(|(_, source)| if let Source::Secret(name) = source { Some(name) } else { None }).collect()
+    }
+
+    fn sources(&self, index: usize) -> Vec<(usize, Source)> {
+        self.jobs.all[index].parts().flat_map(|part| self.jobs.sources(index, part)).collect()
+    }
+
+    fn push_secret_uses(&self, index: usize) -> Vec<(usize, String)> {
+        let describe = |(line, source)| match source {
+            Source::Secret(name) if self.push_secrets.contains(&name) => {
+                Some((line, format!("the push secret {}", name.to_uppercase())))
+            }
+            Source::AllSecrets => Some((line, "the whole `secrets` context".into())),
+            _ => None,
+        };
+        self.sources(index).into_iter().filter_map(describe).collect()
+    }
+
+    /// Whether nothing of the branch can have shaped a job's outputs.
+    fn is_reliable(&self, index: usize, seen: &mut BTreeSet<usize>) -> bool {
+        if !seen.insert(index) {
+            return true;
+        }
+        let job = &self.jobs.all[index];
+        let clean = self.is_trusted(index) || trusted::check(job, self.policy).is_empty();
+        let upstream =
+            |(_, source)| if let Source::OutputOf(other) = source { self.is_reliable(other, seen) } else { true };
+        !self.has(index, Use::Execute) && clean && self.sources(index).into_iter().all(upstream)
+    }
+
+    pub fn check(mut self) -> Vec<Finding> {
+        for index in self.indexes() {
+            let (trusted, untrusted) = (self.is_trusted(index), self.has(index, Use::Execute));
+            for (line, role) in self.uses[index].clone() {
+                if role == Use::Unknown {
+                    self.error(
+                        index,
+                        "both-roles",
+                        line,
+                        "the Action's command is missing or computed, so the job's role is unknown",
+                        "Write the command out.",
+                    );
+                } else if role == Use::Execute && trusted {
+                    self.error(
+                        index,
+                        "both-roles",
+                        line,
+                        "one job both runs branch code and holds the token",
+                        "Put `execute` in a job of its own.",
+                    );
+                }
+            }
+            if trusted {
+                self.check_trusted(index);
+            }
+            if untrusted {
+                self.check_untrusted(index);
+            }
+            if trusted || untrusted {
+                self.check_counterpart(index);
+                self.check_habits(index);
+            }
+        }
+        self.findings
+    }
+
+    fn error(&mut self, index: usize, rule: &'static str, line: usize, message: &str, fix: &str) {
+        self.findings.push(Finding::error(rule, self.jobs.all[index].place(line), message, fix));
+    }
+
+    fn warn(&mut self, job: &Job, rule: &'static str, line: usize, message: &str, fix: &str) {
+        self.findings.push(Finding::error(rule, job.place(line), message, fix).into_warning());
+    }
+
+    fn check_trusted(&mut self, index: usize) {
+        let jobs = self.jobs;
+        let job = &jobs.all[index];
+        self.findings.extend(trusted::check(job, self.policy));
+        for (line, source) in self.sources(index) {
+            if let Source::OutputOf(other) = source
+                && !self.is_reliable(other, &mut BTreeSet::new())
+            {
+                let message = format!(
+                    "a trusted job uses outputs of `{}`, which branch code can forge",
+                    jobs.all[other].key.text()
+                );
+                self.error(
+                    index,
+                    "untrusted-output",
+                    line,
+                    &message,
+                    "Take the value from the plan job or from the event. `needs.JOB.result` is fine.",
+                );
+            }
+        }
+        if let Some(runner) = job.node.get("runs-on") {
+            let hosted = |label: &&str| {
+                ["ubuntu-", "macos-", "windows-"].iter().any(|start| label.to_lowercase().starts_with(start))
+            };
+            if !matches!(&runner.names()[..], [label] if hosted(label)) {
+                let fix =
+                    "Use a hosted runner, such as `ubuntu-latest`, or an ephemeral one that never runs branch code.";
+                self.warn(
+                    job,
+                    "self-hosted",
+                    runner.line,
+                    "a trusted job may run on a self-hosted runner, which earlier jobs can have changed",
+                    fix,
+                );
+            }
+        }
+    }
+
+    fn check_untrusted(&mut self, index: usize) {
+        let jobs = self.jobs;
+        let job = &jobs.all[index];
+        let fix = "Give it to the plan and publish jobs alone, on their steps.";
+        for (line, what) in self.push_secret_uses(index) {
+            self.error(index, "push-secret", line, &format!("the untrusted job gets {what}"), fix);
+        }
+        let maps = job.steps().iter().flat_map(|step| job.environments(step));
+        for (key, _) in maps.flat_map(|map| [TOKEN_VARIABLE, KEY_VARIABLE].map(|name| map.pair(name))).flatten() {
+            self.error(index, "push-secret", key.line, &format!("the untrusted job gets {}", key.text()), fix);
+        }
+        for caller in jobs.callers(index).filter_map(|job| job.caller).filter(|caller| jobs.inherits(*caller)) {
+            let line = jobs.all[caller].node.get("secrets").map_or(1, |secrets| secrets.line);
+            self.error(
+                caller,
+                "push-secret",
+                line,
+                "`secrets: inherit` hands every secret to a workflow with an untrusted job",
+                "Pass each secret by name.",
+            );
+        }
+        if let Some((owner, permissions)) = self.permissions(index) {
+            let scopes =
+                permissions.pairs().iter().map(|(scope, level)| (format!("{}: {}", scope.text(), level.text()), level));
+            for (grant, node) in scopes.chain([(permissions.text().to_owned(), permissions)]) {
+                if node.text().to_lowercase().contains("write") || !expression::spans(node.text()).is_empty() {
+                    let finding = Finding::error(
+                        "write-permission",
+                        owner.place(node.line),
+                        format!("the untrusted job has `{grant}`"),
+                        "Give that job `permissions: { contents: read }`.",
+                    );
+                    self.findings.push(finding);
+                }
+            }
+        }
+    }
+
+    /// The permissions that hold for a job, and the job in whose file they are written.
+    fn permissions(&self, index: usize) -> Option<(&'a Job, &'a Rc<Node>)> {
+        self.jobs
+            .callers(index)
+            .find_map(|job| Some((job, job.node.get("permissions").or(job.workflow.root.get("permissions"))?)))
+    }
+
+    /// Half a split means that something else now runs the code, or pushes.
+    fn check_counterpart(&mut self, index: usize) {
+        let job = &self.jobs.all[index];
+        let triggered_by = |n: usize, event| self.jobs.all[n].entry.triggers().contains(&event);
+        let in_run = |role| self.same_run(index).any(|n| self.has(n, role));
+        let lacks = if triggered_by(index, "workflow_call") {
+            return;
+        } else if self.has(index, Use::Execute)
+            && !in_run(Use::Publish)
+            && !self.indexes().any(|n| self.has(n, Use::Publish) && triggered_by(n, "workflow_run"))
+        {
+            "publishes what this job makes"
+        } else if self.has(index, Use::Publish) && !in_run(Use::Execute) && !triggered_by(index, "workflow_run") {
+            "makes this job's artifact with `patchgate execute`"
+        } else {
+            return;
+        };
+        self.error(
+            index,
+            "no-split",
+            job.key.line,
+            &format!("no job {lacks}"),
+            "Use patchgate on both sides. For a `workflow_run` pair, lint both files together.",
+        );
+    }
+
+    fn check_habits(&mut self, index: usize) {
+        let jobs = self.jobs;
+        let job = &jobs.all[index];
+        if self.permissions(index).is_none() {
+            self.warn(
+                job,
+                "default-permissions",
+                job.key.line,
+                "the job has the repository's default permissions, which may include writing",
+                "Start the workflow with `permissions: {}`.",
+            );
+        }
+        for (owner, (key, _)) in
+            jobs.callers(index).filter_map(|job| Some((job, job.node.get("strategy")?.pair("matrix")?)))
+        {
+            self.warn(
+                owner,
+                "matrix",
+                key.line,
+                "the legs of a matrix share their artifacts, so one pull request's code can supply another's patch",
+                "Start one run for each pull request.",
+            );
+        }
+        for step in job.steps() {
+            let persists = step
+                .at(&["with", "persist-credentials"])
+                .is_none_or(|value| !value.text().eq_ignore_ascii_case("false"));
+            if let Some(uses) =
+                step.get("uses").filter(|uses| persists && roles::action_name(uses.text()) == "actions/checkout")
+            {
+                self.warn(
+                    job,
+                    "persisted-credentials",
+                    uses.line,
+                    "the checkout leaves its token on disk",
+                    "Add `persist-credentials: false`.",
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The contract test: workflows must keep untrusted code away from the token.
+
+mod contract;
+mod expression;
+mod jobs;
+pub mod output;
+mod roles;
+mod shell;
+mod trusted;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use self::contract::Contract;
+use self::jobs::{Jobs, Workflow};
+use crate::error::{Error, Result};
+use crate::policy::{Level, Policy};
+
+pub const WORKFLOWS: &str = ".github/workflows";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    #[serde(rename = "path", serialize_with = "lossy")]
+    file: PathBuf,
+    line: usize,
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(&path.display())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    level: Level,
+    #[serde(flatten)]
+    place: Place,
+    rule: &'static str,
+    message: String,
+    hint: String,
+}
+
+impl Finding {
+    fn error(rule: &'static str, place: Place, message: impl Into<String>, hint: &str) -> Self {
+        Self { level: Level::Error, place, rule, message: message.into(), hint: hint.into() }
+    }
+
+    fn into_warning(self) -> Self {
+        Self { level: Level::Warn, ..self }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Linted {
+    version: u32,
+    pub passed: bool,
+    publish_jobs: usize,
+    execute_jobs: usize,
+    findings: Vec<Finding>,
+}
+
+/// Each path is a workflow, a folder of them, or a repository.
+pub fn lint(paths: &[PathBuf], policy: &Policy) -> Result<Linted> {
+    let (mut workflows, mut findings) = (Vec::new(), Vec::new());
+    for file in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>>>()?.concat() {
+        Workflow::read(&file).map_or_else(|finding| findings.push(finding), |workflow| workflows.push(workflow));
+    }
+    // A reusable workflow is judged as its callers use it, and alone only if none of them is here.
+    workflows.sort_by_key(|workflow| workflow.triggers() == ["workflow_call"]);
+    let mut jobs = Jobs::default();
+    for workflow in &workflows {
+        if workflow.triggers() != ["workflow_call"]
+            || !workflow.file.canonicalize().is_ok_and(|file| jobs.called.contains(&file))
+        {
+            jobs.add(workflow, workflow, None);
+        }
+    }
+    let contract = Contract::new(&jobs, policy);
+    let (publish_jobs, execute_jobs) = contract.counts();
+    findings.extend(contract.check());
+    findings.extend_from_slice(&jobs.findings);
+    if (publish_jobs == 0 || execute_jobs == 0) && !findings.iter().any(|finding| finding.rule == "no-split") {
+        let place = Place { file: paths.first().cloned().unwrap_or_default(), line: 1 };
+        let hint = "`patchgate init` writes a pair. For the Action under another name, set `actions` under [lint] in the policy.";
+        findings.push(Finding::error(
+            "no-split",
+            place,
+            "there is no pair of an execute and a publish job to check",
+            hint,
+        ));
+    }
+    findings.sort();
+    findings.dedup_by(|a, b| (&a.place, a.rule) == (&b.place, b.rule));
+    Ok(Linted {
+        version: 1,
+        passed: findings.iter().all(|finding| finding.level != Level::Error),
+        publish_jobs,
+        execute_jobs,
+        findings,
+    })
+}
+
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if path.is_file() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let below = [path.join(WORKFLOWS), path.join("workflows")].into_iter().find(|folder| folder.is_dir());
+    let entries = std::fs::read_dir(below.as_deref().unwrap_or(path));
+    let entries = entries.map_err(|error| {
+        Error::usage(format!("cannot read {}: {error}", path.display()), "Name a workflow file or a folder.")
+    })?;
+    let is_yaml = |file: &PathBuf| {
+        file.extension().is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml"))
+    };
+    let tidy = |file: PathBuf| file.strip_prefix(".").map_or(file.clone(), Path::to_owned);
+    let mut files: Vec<_> = entries.flatten().map(|entry| tidy(entry.path())).filter(is_yaml).collect();
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,19 @@
+name: upload-artifact
+description: A stand-in that zips a folder into the test's store, under the run's id
+inputs:
+  name: { description: The artifact }
+  path: { description: The folder }
+  overwrite: { description: Whether an earlier upload may be replaced }
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      env:
+        NAME: ${{ inputs.name }}
+        FOLDER: ${{ inputs.path }}
+        OVERWRITE: ${{ inputs.overwrite }}
+      run: |
+        zip=$ARTIFACT_STORE/$GITHUB_RUN_ID-$NAME.zip
+        [ ! -e "$zip" ] || [ "$OVERWRITE" = true ]
+        cd "$FOLDER"
+        [ -z "$(ls)" ] || python3 -m zipfile -c "$zip" ./*

@@ -1,0 +1,66 @@
+"""What `cargo test` exchanged with the mock API, against GitHub's published descriptions."""
+
+import json
+import re
+from urllib.parse import parse_qs
+
+import graphql
+import jsonschema
+from conftest import TOOLS
+
+OCTOKIT = TOOLS / "node_modules/@octokit"
+LINES = sorted(set((TOOLS / "api.jsonl").read_text().splitlines()))
+EXCHANGES = [json.loads(line) for line in LINES]
+
+
+def strict(schema, whole):
+    """Rejects fields that GitHub lacks. A reply of the mock may leave out those that we do not read."""
+    if isinstance(schema, list):
+        return [strict(item, whole) for item in schema]
+    result = {key: value for key, value in schema.items() if key in ("type", "enum") or whole and key == "required"}
+    for key in ("oneOf", "anyOf", "allOf"):
+        if key in schema:
+            result["anyOf"] = strict(schema[key], whole)
+    if "items" in schema:
+        result["items"] = strict(schema["items"], whole)
+    if "properties" in schema:
+        result["properties"] = {name: strict(value, whole) for name, value in schema["properties"].items()}
+        result["additionalProperties"] = False
+    return {"anyOf": [result, {"type": "null"}]} if schema.get("nullable") else result
+
+
+def test_rest_requests_and_replies():
+    paths = json.loads((OCTOKIT / "openapi/generated/api.github.com.deref.json").read_text())["paths"]
+    routes = [(re.compile(re.sub(r"\{\w+(_number|_id)\}", r"\\d+", path).replace("{", "(?#").replace("}", ")[^/]+")), path) for path in paths]
+    checked = set()
+    for exchange in (exchange for exchange in EXCHANGES if exchange["path"].startswith("/api/v3/")):
+        path = next(path for pattern, path in routes if pattern.fullmatch(exchange["path"].removeprefix("/api/v3")))
+        operation = paths[path][exchange["method"].lower()]
+        assert set(parse_qs(exchange["query"])) <= {parameter["name"] for parameter in operation.get("parameters", [])}
+        if exchange["request"] is not None:
+            body = operation["requestBody"]["content"]["application/json"]["schema"]
+            jsonschema.Draft7Validator(strict(body, True)).validate(exchange["request"])
+        if exchange["status"] in (200, 201, 422):
+            reply = exchange["reply"]
+            # The description forbids a null head repository here, though GitHub sends one.
+            if isinstance(reply, dict) and reply.get("head", {}).get("repo", True) is None:
+                del reply["head"]["repo"]
+            body = operation["responses"][str(exchange["status"])]["content"]["application/json"]["schema"]
+            jsonschema.Draft7Validator(strict(body, False)).validate(reply)
+            checked.add(operation["operationId"])
+    assert len(checked) == 12, checked
+
+
+def test_graphql_requests_and_replies():
+    schema = graphql.build_schema((OCTOKIT / "graphql-schema/schema.graphql").read_text(), assume_valid=True)
+    queries = set()
+    for exchange in (exchange for exchange in EXCHANGES if exchange["path"] == "/api/graphql"):
+        request, data = exchange["request"], exchange["reply"].get("data")
+        document = graphql.parse(request["query"])
+        assert graphql.validate(schema, document) == []
+        if data:
+            # Run on the mock's reply: this checks the variables, and that the reply has the asked shape.
+            result = graphql.execute_sync(schema, document, data, variable_values=request["variables"])
+            assert (result.errors, result.data) == (None, data)
+            queries.add(request["query"])
+    assert len(queries) == 2

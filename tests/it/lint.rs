@@ -1,0 +1,324 @@
+//! `init`, and `lint` against every way of breaking what it writes.
+
+use std::collections::BTreeSet;
+
+use crate::support::{Run, World};
+
+const ALL: &str = "review-address issue-autofix autofix";
+const CHECKOUT: &str = "      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n";
+const PUSH_SECRET: &str = "${{ secrets.PATCHGATE_TOKEN }}";
+
+fn world() -> World {
+    let world = World::new("");
+    world.sh(&format!("patchgate init {ALL}"));
+    world
+}
+
+fn lint(world: &World) -> Run {
+    world.run("patchgate lint --format json")
+}
+
+fn rules(run: &Run, level: &str) -> BTreeSet<String> {
+    let findings = run.json()["findings"].take();
+    findings
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["level"] == level)
+        .map(|finding| finding["rule"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+/// Lints the templates with one file changed, and asserts that the change was one.
+fn mutated(world: &World, file: &str, change: impl Fn(&str) -> String) -> Run {
+    let path = format!("repo/.github/workflows/{file}.yml");
+    let original = world.read(&path);
+    assert_ne!(change(&original), original);
+    world.write(&path, change(&original));
+    let run = lint(world);
+    world.write(&path, original);
+    run
+}
+
+/// Puts `text` after the first `anchor` in the job `job`.
+fn insert(workflow: &str, job: &str, anchor: &str, text: &str) -> String {
+    let start = workflow.find(&format!("\n  {job}:\n")).unwrap();
+    let at = start + workflow[start..].find(anchor).unwrap() + anchor.len();
+    format!("{}{text}{}", &workflow[..at], &workflow[at..])
+}
+
+fn script(text: &str) -> String {
+    format!("      - run: |\n{}", text.lines().map(|line| format!("          {line}\n")).collect::<String>())
+}
+
+const TRUSTED: [(&str, &str); 6] = [
+    ("review-address", "plan"),
+    ("review-address", "publish"),
+    ("issue-autofix", "plan"),
+    ("issue-autofix", "publish"),
+    ("autofix-publish", "plan"),
+    ("autofix-publish", "publish"),
+];
+const UNTRUSTED: [&str; 3] = ["review-address", "issue-autofix", "autofix"];
+
+#[test]
+fn init_writes_what_lint_passes_and_never_overwrites() {
+    let world = World::new("mkdir sub");
+    world.run("patchgate lint").exits(1).says("no-split");
+    world
+        .run("cd sub; patchgate init < /dev/null")
+        .exits(0)
+        .says("Contents: read and write")
+        .says("Replace YOUR_ORG/patchgate@main");
+    assert_eq!(world.sh("ls .github/workflows"), "issue-autofix.yml\nreview-address.yml");
+    world.sh("git add -A; git commit -qm init; patchgate check - < /dev/null");
+    world.write("repo/.github/workflows/review-address.yml", "mine");
+    world
+        .run(&format!("patchgate init {ALL}"))
+        .exits(0)
+        .says("Kept the existing .github/workflows/review-address.yml")
+        .says("Wrote .github/workflows/autofix.yml");
+    assert_eq!(world.read("repo/.github/workflows/review-address.yml"), "mine");
+
+    for flags in
+        ["", "--action acme/gate@0123456789012345678901234567890123456789 --run 'make fix: \"#\"' --gate 'make test'"]
+    {
+        world.sh(&format!("rm -r .github; patchgate init {ALL} {flags}"));
+        world
+            .run("cd sub; patchgate lint")
+            .exits(0)
+            .says("passed: 0 errors and 0 warnings in 3 execute jobs and 3 publish jobs");
+        let all = world.sh("cat .github/workflows/*");
+        assert_eq!(
+            all.matches("vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'").count(),
+            all.matches("runs-on:").count()
+        );
+        assert_eq!(
+            (all.contains("codex"), all.contains("unpinned-uses"), all.contains("#example")),
+            (flags.is_empty(), flags.is_empty(), false)
+        );
+    }
+}
+
+#[test]
+fn everything_else_in_a_trusted_job_is_an_error() {
+    let world = world();
+    let download =
+        |path: &str| format!("      - uses: actions/download-artifact@v8\n        with: {{ path: \"{path}\" }}\n");
+    let mut steps: Vec<_> = [
+        "npm ci",
+        "cargo build",
+        "make",
+        "./scripts/notify.sh",
+        "echo ok && pip install x",
+        "echo \"$(node -e 1)\"",
+        "echo `id`",
+        "X=1 bash x.sh",
+        "$TOOL run",
+        "if true; then\n  yarn\nfi",
+        "echo <(make)",
+        "echo <<E\n$(make)\nE",
+        "gh pr checkout 1",
+        "./target/release/patchgate check",
+        "sudo patchgate check",
+        "echo BASH_ENV=x >> \"$GITHUB_ENV\"",
+        "export PATH=.",
+        "echo '${{ github.event.issue.title }}'",
+    ]
+    .map(|text| (script(text), "trusted-step"))
+    .into();
+    steps.extend([
+        ("      - uses: ./.github/actions/notify\n".into(), "trusted-step"),
+        ("      - uses: actions/setup-node@v6\n".into(), "trusted-step"),
+        ("      - { run: 'print(1)', shell: python }\n".into(), "trusted-step"),
+        ("      - { run: echo, env: { BASH_ENV: x } }\n".into(), "trusted-step"),
+        ("      - { uses: o/patchgate@v1, with: { command: check, binary: ./patchgate } }\n".into(), "trusted-step"),
+        ("      - uses: Actions/Cache/restore@v5\n".into(), "trusted-cache"),
+        (format!("{CHECKOUT}          ref: ${{{{ github.event.workflow_run.head_sha }}}}\n"), "trusted-checkout"),
+        (format!("{CHECKOUT}          repository: other/fork\n"), "trusted-checkout"),
+        ("      - uses: actions/download-artifact@v8\n".into(), "artifact-read"),
+        (download("${{ runner.temp }}/../work"), "artifact-read"),
+        (script("cat \"$RUNNER_TEMP/in/verdict.txt\""), "artifact-read"),
+        (script("echo \"$(< ${{ RUNNER['temp'] }}/x)\""), "artifact-read"),
+        (
+            script("gh pr comment 1 --body-file \"$FILE\"") + "        env: { FILE: '${{ runner.temp }}/in/x' }\n",
+            "artifact-read",
+        ),
+        (script("patchgate check --policy $RUNNER_TEMP/in/p.toml"), "artifact-read"),
+        (script("patchgate execute -- make"), "both-roles"),
+        ("      - { uses: o/patchgate@v1, with: { command: '${{ vars.X }}' } }\n".into(), "both-roles"),
+    ]);
+    for (file, job) in TRUSTED {
+        for (step, rule) in &steps {
+            let run = mutated(&world, file, |text| insert(text, job, "    steps:\n", step));
+            assert!(rules(run.exits(1), "error").contains(*rule), "{file} {job}\n{step}\n{run}");
+        }
+        mutated(&world, file, |text| insert(text, job, ":\n", "    container: node\n")).exits(1).says("trusted-step");
+        let harmless = [
+            download("${{ runner.temp }}/in"),
+            CHECKOUT.into(),
+            script(
+                "# npm ci\nif [ \"$A\" = 'a;b' ]; then echo \"make (x)\" >> \"$GITHUB_STEP_SUMMARY\"; fi\npatchgate check \\\n  \"$RUNNER_TEMP/in\"",
+            ),
+        ];
+        mutated(&world, file, |text| insert(text, job, "    steps:\n", &harmless.concat())).exits(0);
+    }
+}
+
+#[test]
+fn the_untrusted_jobs_outputs_in_any_spelling() {
+    let world = world();
+    let with = |file, expression: &str| {
+        mutated(&world, file, |text| {
+            insert(text, "publish", "    steps:\n", &format!("      - {{ run: echo, if: \"{expression}\" }}\n"))
+        })
+    };
+    for file in ["review-address", "issue-autofix"] {
+        for expression in [
+            "needs.execute.outputs.ok",
+            "${{ NEEDS.Execute.OUTPUTS.ok }}",
+            "needs['execute']['outputs'].ok",
+            "toJSON(needs)",
+            "toJSON(needs.execute)",
+            "needs.*.outputs.ok",
+            "needs[format('exe{0}', 'cute')].outputs.ok",
+            "${{ '}}' && needs . execute . outputs.ok }}",
+            "(needs).execute.outputs.ok",
+        ] {
+            assert_eq!(
+                rules(with(file, expression).exits(1), "error"),
+                ["untrusted-output".into()].into(),
+                "{expression}"
+            );
+        }
+        with(file, "needs.execute.result == 'needs.execute.outputs.x' && needs.*.result").exits(0);
+        let relay = "  relay:\n    needs: execute\n    runs-on: ubuntu-latest\n    outputs: { x: '${{ needs.execute.outputs.x }}' }\n    steps: [{ run: echo }]\n";
+        mutated(&world, file, |text| {
+            text.replace("needs.plan.outputs.plan }}\n          token", "needs.relay.outputs.x }}\n          token")
+                + relay
+        })
+        .exits(1)
+        .says("outputs of `relay`");
+    }
+}
+
+#[test]
+fn every_way_of_giving_the_untrusted_job_power() {
+    let world = world();
+    for file in UNTRUSTED {
+        let expect = |rule: &str, change: &dyn Fn(&str) -> String| {
+            let run = mutated(&world, file, change);
+            assert!(rules(run.exits(1), "error").contains(rule), "{file}: {run}");
+        };
+        for value in [
+            PUSH_SECRET,
+            "${{ secrets['patchgate_token'] }}",
+            "${{ toJSON(secrets) }}",
+            "${{ secrets[vars.NAME] }}",
+            "${{ secrets.* }}",
+        ] {
+            expect("push-secret", &|text| insert(text, "execute", ":\n", &format!("    env: {{ X: \"{value}\" }}\n")));
+            expect("push-secret", &|text| insert(text, "execute", "    steps:\n", &script(&format!("echo {value}"))));
+            expect("push-secret", &|text| text.replace("\njobs:", &format!("\nenv: {{ X: \"{value}\" }}\njobs:")));
+        }
+        expect("push-secret", &|text| {
+            insert(text, "execute", ":\n", "    <<: *shared\n")
+                .replace("\njobs:", &format!("\nx: &shared {{ env: {{ X: '{PUSH_SECRET}' }} }}\njobs:"))
+        });
+        for grant in ["contents: write", "id-token: write", "pull-requests: Write"] {
+            expect("write-permission", &|text| {
+                text.replace("      contents: read\n", &format!("      {grant}\n"))
+                    .replace("      pull-requests: read\n", "")
+            });
+        }
+        let without_own = |text: &str| {
+            text.replace("    permissions:\n      contents: read\n", "").replace("      pull-requests: read\n", "")
+        };
+        expect("write-permission", &|text| without_own(text).replace("permissions: {}", "permissions: write-all"));
+        expect("both-roles", &|text| {
+            insert(text, "execute", "    steps:\n", &script("timeout 9m /usr/bin/patchgate publish"))
+        });
+        if file != "autofix" {
+            expect("no-split", &|text| text.replace("command: execute", "command: check"));
+            expect("trusted-step", &|text| {
+                format!(
+                    "{text}  extra:\n    runs-on: ubuntu-latest\n    steps: [{{ run: make, env: {{ T: '{PUSH_SECRET}' }} }}]\n"
+                )
+            });
+            expect("push-secret", &|text| text.replace("secrets.PATCHGATE_TOKEN", "secrets.CODEX_API_KEY"));
+        }
+        expect("unreadable", &|text| format!("{text}\npermissions: write-all\n"));
+        let warned = |change: &dyn Fn(&str) -> String| {
+            rules(mutated(&world, file, change).exits(0), "warn").into_iter().collect::<Vec<_>>()
+        };
+        assert_eq!(warned(&|text| text.replace("persist-credentials: false", "lfs: false")), ["persisted-credentials"]);
+        assert_eq!(
+            warned(&|text| insert(text, "execute", ":\n", "    strategy: { matrix: { pr: [1, 2] } }\n")),
+            ["matrix"]
+        );
+        assert_eq!(warned(&|text| without_own(text).replace("permissions: {}", "")), ["default-permissions"]);
+    }
+    mutated(&world, "autofix-publish", |text| text.replace("command: publish", "command: check"))
+        .exits(1)
+        .says("no-split");
+    mutated(&world, "autofix-publish", |text| text.replace("ubuntu-latest", "[self-hosted, linux]"))
+        .exits(0)
+        .says("self-hosted");
+    mutated(&world, "issue-autofix", |text| {
+        insert(text, "plan", "    steps:\n", CHECKOUT).replace("  issues:", "  pull_request:")
+    })
+    .exits(1)
+    .says("trusted-checkout");
+}
+
+#[test]
+fn hand_written_and_reusable_workflows() {
+    let world = World::new("");
+    let called = "on: { workflow_call: { outputs: { said: { value: '${{ jobs.agent.outputs.x }}' } } } }\njobs:\n  agent:\n    runs-on: big\n    steps:\n      \
+        - uses: ./.github/actions/agent\n        env: { KEY: '${{ secrets.key }}' }\n";
+    world.write("repo/.github/workflows/agent.yml", called);
+    world.write(
+        "repo/.github/actions/agent/action.yml",
+        "runs: { using: composite, steps: [{ shell: bash, run: patchgate execute -- make }] }",
+    );
+    let with = |secrets: &str, message: &str| {
+        let caller = format!(
+            "\u{feff}on: issues\r\npermissions: {{}}\r\njobs:\r\n  work:\r\n    uses: ./.github/workflows/agent.yml\r\n    secrets: {secrets}\r\n  push:\r\n    needs: work\r\n    \
+             runs-on: ubuntu-latest\r\n    env: {{ PAT: '${{{{ secrets.BOT_PAT }}}}', M: '{message}' }}\r\n    steps:\r\n      - run: |\r\n          echo start\r\n          \
+             PATCHGATE_TOKEN=$PAT patchgate publish\r\n"
+        );
+        world.write("repo/.github/workflows/fix.yml", caller);
+        lint(&world)
+    };
+    with("{ key: '${{ secrets.MODEL }}' }", "").exits(0);
+    with("{ key: '${{ secrets.BOT_PAT }}' }", "").exits(1).says("the push secret BOT_PAT").says("agent.yml");
+    with("inherit", "").exits(1).says("`secrets: inherit`");
+    with("{}", "${{ needs.work.outputs.said }}").exits(1).says("outputs of `agent`");
+
+    with("{}", "");
+    world.write(
+        "repo/.github/workflows/fix.yml",
+        world.read("repo/.github/workflows/fix.yml") + "          jq . x\n      - uses: acme/notify@v1\n",
+    );
+    world
+        .run("patchgate lint .github/workflows/fix.yml")
+        .exits(1)
+        .says("error[trusted-step]: .github/workflows/fix.yml:15: a trusted job runs `jq`");
+    world
+        .run("patchgate lint --format annotations")
+        .says("::error title=patchgate%3A trusted-step,file=.github/workflows/fix.yml,line=16::");
+    let sarif = world.run("patchgate lint --format sarif").json();
+    assert_eq!(sarif.pointer("/runs/0/results/0/locations/0/physicalLocation/region/startLine"), Some(&15.into()));
+    world.write("repo/.github/patchgate.toml", "[lint]\nallow-commands = ['jq']\nallow-actions = ['acme/notify']");
+    lint(&world).exits(0);
+
+    let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    for broken in [
+        format!("a0: &a0 x\n{laughs}"),
+        "jobs: [".into(),
+        "jobs: { again: { uses: ./.github/workflows/bad.yml } }".into(),
+    ] {
+        world.write("repo/.github/workflows/bad.yml", broken);
+        lint(&world).exits(1).says("unreadable");
+    }
+}
