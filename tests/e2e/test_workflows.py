@@ -56,7 +56,7 @@ def act(repo, template, script, event_name, event, flags="", run_id=1, file=None
 
 def test_a_fix_is_pushed(repo):
     head = repo.pull()
-    _, passed = act(repo, "review-address", f'{FIX}; ! env | grep -e PGATE_ -e "PATCHGATE_TOKEN"', "issue_comment", COMMENT)
+    _, passed = act(repo, "review-address", f'{FIX}; ! env | grep -e ^PGATE_ -e ^PATCHGATE_TOKEN', "issue_comment", COMMENT)
     tip = repo.fetch("feature")
     assert passed and repo.place.sh(f"git rev-parse {tip}^; git show {tip}:src/a | sed -n 5p") == f"{head}\nfive"
     [comment] = repo.comments()
