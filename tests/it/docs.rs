@@ -17,7 +17,10 @@ fn generated_files_are_current() {
         ("zsh", "share/completions/_patchgate"),
         ("fish", "share/completions/patchgate.fish"),
     ] {
-        assert!(world.run(&format!("patchgate generate {what}")).exits(0).out == read(path), "run: patchgate generate {what} > {path}");
+        assert!(
+            world.run(&format!("patchgate generate {what}")).exits(0).out == read(path),
+            "run: patchgate generate {what} > {path}"
+        );
     }
 }
 
@@ -25,10 +28,20 @@ fn generated_files_are_current() {
 fn every_rule_and_policy_key_is_in_the_manual() {
     let ids = regex::Regex::new(r#"\(Self::\w+, "([a-z-]+)"\)"#).unwrap();
     let (source, rules) = (read("src/policy/finding.rs"), read("docs/rules.md"));
-    assert_eq!(ids.captures_iter(&source).filter(|id| rules.contains(&format!("\n### {}\n", &id[1]))).count(), ids.find_iter(&source).count());
+    assert_eq!(
+        ids.captures_iter(&source).filter(|id| rules.contains(&format!("\n### {}\n", &id[1]))).count(),
+        ids.find_iter(&source).count()
+    );
 
-    let (schema, manual): (serde_json::Value, _) = (serde_json::from_str(&read("share/patchgate.schema.json")).unwrap(), read("docs/policy.md"));
-    let tables = schema["$defs"].as_object().unwrap().iter().filter(|(name, _)| *name != "Levels").map(|(_, table)| table).chain([&schema]);
+    let (schema, manual): (serde_json::Value, _) =
+        (serde_json::from_str(&read("share/patchgate.schema.json")).unwrap(), read("docs/policy.md"));
+    let tables = schema["$defs"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(name, _)| *name != "Levels")
+        .map(|(_, table)| table)
+        .chain([&schema]);
     for key in tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys()) {
         assert!(manual.contains(key), "docs/policy.md lacks {key}");
     }
@@ -42,8 +55,15 @@ fn the_action_has_an_input_for_every_flag() {
     let (action, script, reference) = (read("action.yml"), read("action/run.sh"), read("docs/commands.md"));
     let from_the_runner = ["out", "repo", "server-url", "api-url", "graphql-url", "help"];
     let flags = regex::Regex::new(r"(?m)^ +--([a-z-]+)").unwrap();
-    for flag in flags.captures_iter(reference.split("## redact").next().unwrap()).map(|flag| flag[1].to_owned()).filter(|flag| !from_the_runner.contains(&&**flag)) {
-        assert!(action.contains(&format!("${{{{ inputs.{flag} }}}}")) && script.split([' ', ';']).any(|word| word == flag), "--{flag}");
+    for flag in flags
+        .captures_iter(reference.split("## redact").next().unwrap())
+        .map(|flag| flag[1].to_owned())
+        .filter(|flag| !from_the_runner.contains(&&**flag))
+    {
+        assert!(
+            action.contains(&format!("${{{{ inputs.{flag} }}}}")) && script.split([' ', ';']).any(|word| word == flag),
+            "--{flag}"
+        );
     }
     assert!(!action.lines().any(|line| line.trim_start().starts_with("run: ") && line.contains("${{")));
 }

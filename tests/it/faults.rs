@@ -1,13 +1,12 @@
 //! Every fault at every request of a run, and a server that lies.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::forge::Forge;
-use crate::support::http::{Delivery, Reply, Request};
+use crate::support::http::{Delivery, Reply, Request, pack_reply};
 use crate::support::hub::Hub;
 use crate::support::world::{EDIT, FILES};
 use crate::support::{Run, World};
@@ -134,19 +133,6 @@ fn issue_autofix() {
     survives_everything(Forge::new(FILES), "--issue 7 --label bot", "autofix/issue-7");
 }
 
-/// A fetch reply with one blob that declares `size` bytes and holds `data`.
-fn pack_reply(size: u64, data: &[u8]) -> Reply {
-    let mut pack = b"PACK\0\0\0\x02\0\0\0\x01".to_vec();
-    gix_pack::data::entry::Header::Blob.write_to(size, &mut pack).unwrap();
-    let mut stream = flate2::write::ZlibEncoder::new(pack, flate2::Compression::fast());
-    stream.write_all(data).unwrap();
-    let mut pack = stream.finish().unwrap();
-    let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha1);
-    hasher.update(&pack);
-    pack.extend(hasher.try_finalize().unwrap().as_bytes());
-    Reply::new(200, [format!("000dpackfile\n{:04x}\x01", pack.len() + 5).as_bytes(), &pack, b"0000"].concat())
-}
-
 #[test]
 fn a_corrupt_pack_a_wrong_object_or_a_bomb_ends_in_a_clear_error() {
     let world = World::new(FILES);
@@ -166,8 +152,8 @@ fn a_corrupt_pack_a_wrong_object_or_a_bomb_ends_in_a_clear_error() {
         reply
     };
     publish(flip).is("failed").says("corrupt pack");
-    publish(|_| pack_reply(6, b"other\n")).is("failed").says(&format!("does not have blob {blob}"));
-    publish(|_| pack_reply(6, &[0; 1 << 20])).is("failed").says("corrupt pack");
-    publish(|_| pack_reply(4 << 30, b"x")).refused("limit");
+    publish(|_| pack_reply(1, 6, b"other\n")).is("failed").says(&format!("does not have blob {blob}"));
+    publish(|_| pack_reply(1, 6, &[0; 1 << 20])).is("failed").says("corrupt pack");
+    publish(|_| pack_reply(1, 4 << 30, b"x")).refused("limit");
     assert_eq!(world.remote("rev-parse fix"), world.remote("rev-parse main"));
 }

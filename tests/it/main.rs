@@ -4,6 +4,7 @@ mod artifacts;
 mod capture;
 mod check;
 mod comment;
+mod docs;
 mod environment;
 mod faults;
 mod gates;

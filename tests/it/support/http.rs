@@ -65,6 +65,22 @@ impl Reply {
     }
 }
 
+/// A reply to a fetch with `count` blobs, each of which declares `size` bytes and holds `data`.
+pub fn pack_reply(count: u32, size: u64, data: &[u8]) -> Reply {
+    let mut entry = Vec::new();
+    gix_pack::data::entry::Header::Blob.write_to(size, &mut entry).unwrap();
+    let mut stream = flate2::write::ZlibEncoder::new(entry, flate2::Compression::default());
+    stream.write_all(data).unwrap();
+    let mut pack =
+        [b"PACK\0\0\0\x02", &count.to_be_bytes()[..], &stream.finish().unwrap().repeat(count as usize)].concat();
+    let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha1);
+    hasher.update(&pack);
+    pack.extend(hasher.try_finalize().unwrap().as_bytes());
+    let lines =
+        pack.chunks(60_000).flat_map(|chunk| [format!("{:04x}\x01", chunk.len() + 5).as_bytes(), chunk].concat());
+    Reply::new(200, [b"000dpackfile\n", &lines.collect::<Vec<_>>()[..], b"0000"].concat())
+}
+
 pub struct Server {
     pub url: String,
     stopped: Arc<AtomicBool>,

@@ -1,0 +1,33 @@
+//! Every figure in docs/performance.md. `cargo bench` runs all parts; `cargo bench -- NAME` runs one.
+
+mod fixtures;
+mod local;
+mod measure;
+mod publish;
+mod secrets;
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/it/support"]
+mod support {
+    pub mod http;
+    pub mod hub;
+    pub mod world;
+}
+
+fn main() {
+    let parts: [(&str, fn()); 7] = [
+        ("publish", publish::compare),
+        ("check", local::check),
+        ("execute", local::execute),
+        ("scaling", local::scaling),
+        ("limits", publish::limits),
+        ("redact", secrets::redact),
+        ("sweep", secrets::sweep),
+    ];
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, run) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        println!("\n## {name}\n");
+        run();
+    }
+}

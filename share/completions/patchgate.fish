@@ -1,0 +1,156 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_patchgate_global_optspecs
+    string join \n h/help V/version
+end
+
+function __fish_patchgate_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_patchgate_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_patchgate_using_subcommand
+    set -l cmd (__fish_patchgate_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c patchgate -n "__fish_patchgate_needs_command" -s h -l help -d 'Print help'
+complete -c patchgate -n "__fish_patchgate_needs_command" -s V -l version -d 'Print version'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "plan" -d 'Pin everything that publish will trust, for a pull request or an issue'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "execute" -d 'Run untrusted code, and capture its changes as an artifact'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "check" -d 'Judge a patch offline, writing nothing'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "publish" -d 'Judge a patch, and push it'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "lint" -d 'Check that workflows keep untrusted code away from the token'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "redact" -d 'Mask credentials in a log, a transcript or source text'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "init" -d 'Write a policy file and ready workflows'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "generate" -d 'Print shell completions, the man page, the command reference or the policy\'s JSON Schema'
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l pr -d 'Plan a fix on this pull request [default: from the Actions event]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l issue -d 'Plan a new branch and pull request for this issue' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l repository -d 'The trusted repository' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l actor -d 'Refuse unless this user, who asked for the run, has write access' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l merge -d 'Plan a merge round: with the base branch\'s `tip`, only `if-conflicts`, or with a commit of it' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l branch -d 'For an issue: the new branch' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l base-branch -d 'For an issue: where the new branch starts [default: the default branch]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l label -d 'For an issue: a label for the pull request; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l reviewer -d 'For an issue: a user, or ORG/TEAM, to ask for a review; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l on-moved -d 'What to do when the branch has moved on [default: stale]' -r -f -a "stale\t'Push nothing'
+replay\t'Merge onto the new head, and judge again'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l sign -d 'Sign the commit' -r -f -a "ssh\t'With the key in PATCHGATE_SIGNING_KEY'
+github\t'Have GitHub make and sign the commit'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l comment -d 'The status comment, when the plan stops the run' -r -f -a "update\t'Keep one comment, edited in place'
+new\t'Post a new comment each time'
+problems\t'Like update, but start a comment only when something went wrong'
+off\t'Post nothing'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l format -d 'How to print the decision, when the plan stops the run. A plan is always JSON' -r -f -a "text\t''
+json\t''"
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l policy -d 'Use this policy instead of .github/patchgate.toml on the default branch' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l allow -d 'Add paths to the footprint; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l grant -d 'Permit a protected class, a file kind, `all` of those, or `default-branch`; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l max-net-lines -d 'The budget of added less deleted lines, outside tests' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l message -d 'The commit message, in place of the patch\'s' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l author -d 'The commit\'s author and committer' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l server-url -d 'The forge\'s address [default: https://github.com]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l api-url -d 'The REST API\'s address' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l graphql-url -d 'The GraphQL API\'s address' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l bot-login -d 'The login that the token comments as, where the server does not tell' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l http-timeout -d 'How long a server may stay silent' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l max-wait -d 'How long one request may wait for rate limits' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l draft -d 'For an issue: open the pull request as a draft'
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l out -d 'Where to write the artifact' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l gate -d 'A shell command that must pass, or the patch is withheld; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l repair -d 'A shell command to run after a red gate or a refusal, with the causes in $PATCHGATE_FEEDBACK' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l repair-attempts -d 'How often the repair may run' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l cleanup -d 'A shell command to run after every step, for what no signal reaches, such as containers' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l timeout -d 'The time limit for the command, and for each repair, such as 90m' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l gate-timeout -d 'The time limit for each gate' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l secret -d 'A variable for the command and the repair alone, masked in all output; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l scope -d 'How a step\'s processes are tracked' -r -f -a "auto\t'A cgroup where one can be made, else a process group'
+cgroup\t'A cgroup v2, or fail'
+process-group\t'A session and process group, with a subreaper on Linux'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l base -d 'The commit that the change is made on [default: HEAD]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l merge -d 'A merge round: the second parent, which the change merges into the base' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l format -d 'How to print the decision' -r -f -a "text\t''
+json\t''"
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l plan -d 'The output of `patchgate plan`, as JSON text or a file' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l policy -d 'Use this policy instead of .github/patchgate.toml on the default branch' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l allow -d 'Add paths to the footprint; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l grant -d 'Permit a protected class, a file kind, `all` of those, or `default-branch`; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l max-net-lines -d 'The budget of added less deleted lines, outside tests' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l message -d 'The commit message, in place of the patch\'s' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l author -d 'The commit\'s author and committer' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l keep-home -d 'Use the caller\'s HOME and temporary folder, not fresh ones'
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l repo -d 'The repository that has the base' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l base -d 'The commit that the change is made on [default: HEAD]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l merge -d 'A merge round: the second parent, which the change merges into the base' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l format -d 'How to print the decision' -r -f -a "text\t''
+json\t''"
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l plan -d 'The output of `patchgate plan`, as JSON text or a file' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l policy -d 'Use this policy instead of .github/patchgate.toml on the default branch' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l allow -d 'Add paths to the footprint; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l grant -d 'Permit a protected class, a file kind, `all` of those, or `default-branch`; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l max-net-lines -d 'The budget of added less deleted lines, outside tests' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l message -d 'The commit message, in place of the patch\'s' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -l author -d 'The commit\'s author and committer' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand check" -s h -l help -d 'Print help'
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l remote -d 'The repository to push to: an HTTP(S) address or a folder' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l branch -d 'The branch to push to' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l base -d 'The commit that the patch applies to, and that the branch must still be at' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l merge -d 'A merge round: the second parent, a commit of the base branch' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l base-branch -d 'The branch that --create starts from and --merge merges [default: the default branch]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l on-moved -d 'What to do when the branch has moved on [default: stale]' -r -f -a "stale\t'Push nothing'
+replay\t'Merge onto the new head, and judge again'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l sign -d 'Sign the commit' -r -f -a "ssh\t'With the key in PATCHGATE_SIGNING_KEY'
+github\t'Have GitHub make and sign the commit'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l comment -d 'The status comment on the plan\'s pull request or issue' -r -f -a "update\t'Keep one comment, edited in place'
+new\t'Post a new comment each time'
+problems\t'Like update, but start a comment only when something went wrong'
+off\t'Post nothing'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l format -d 'How to print the decision' -r -f -a "text\t''
+json\t''"
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l plan -d 'The output of `patchgate plan`, as JSON text or a file' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l policy -d 'Use this policy instead of .github/patchgate.toml on the default branch' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l allow -d 'Add paths to the footprint; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l grant -d 'Permit a protected class, a file kind, `all` of those, or `default-branch`; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l max-net-lines -d 'The budget of added less deleted lines, outside tests' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l message -d 'The commit message, in place of the patch\'s' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l author -d 'The commit\'s author and committer' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l server-url -d 'The forge\'s address [default: https://github.com]' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l api-url -d 'The REST API\'s address' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l graphql-url -d 'The GraphQL API\'s address' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l bot-login -d 'The login that the token comments as, where the server does not tell' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l http-timeout -d 'How long a server may stay silent' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l max-wait -d 'How long one request may wait for rate limits' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l dry-run -d 'Do everything but write'
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -l create -d 'Create the branch, which must not exist'
+complete -c patchgate -n "__fish_patchgate_using_subcommand publish" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patchgate -n "__fish_patchgate_using_subcommand lint" -l policy -d 'The policy with the exceptions [default: the .github/patchgate.toml beside the workflows]' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand lint" -l format -d 'How to print the findings' -r -f -a "text\t''
+json\t''
+annotations\t'Annotations for GitHub Actions, then the text'
+sarif\t''"
+complete -c patchgate -n "__fish_patchgate_using_subcommand lint" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -l secret -d 'A variable whose value is masked, in its usual encodings too; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -l pattern -d 'Also mask what this matches; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -l policy -d 'Take patterns from this policy instead of the one on the default branch' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -l max-bytes -d 'Print at most this many bytes, and say how many were dropped' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -l kind -d 'What the input is' -r -f -a "log\t'Logs, transcripts and tool output: mask everything that looks like a credential'
+source\t'Checkout text: mask known values and prefixed tokens; leave JWTs and named fields'"
+complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l action -d 'Where the patchgate Action is, best with a commit as the ref' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l run -d 'The shell command that makes the fix, in place of the example agent or formatter' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l gate -d 'A shell command that must pass, such as your tests; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l repo -d 'The repository to write to [default: the one around this folder]' -r -F
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patchgate -n "__fish_patchgate_using_subcommand generate" -s h -l help -d 'Print help'
