@@ -75,6 +75,14 @@ impl Change {
             }
         }
         store.load(deltas.iter().flat_map(|delta| [delta.old, delta.new]).flatten().filter_map(Entry::object))?;
+        // Every path is compared and scanned, so many copies of one blob cost as many files do.
+        let mut seen = foldhash::HashSet::default();
+        for (id, _) in deltas.iter().flat_map(|delta| [delta.old, delta.new]).flatten().filter_map(Entry::object) {
+            if !seen.insert(id) {
+                let size = store.blob(id)?.len();
+                store.budget.charge(size)?;
+            }
+        }
         let pairs = renames::find(store, &deltas, renames::SIMILAR, |_| true)?.pairs;
         let source_of: BTreeMap<_, _> = pairs.iter().map(|pair| (pair.to, &deltas[pair.from])).collect();
         let sources: BTreeSet<_> = pairs.iter().map(|pair| pair.from).collect();

@@ -17,9 +17,12 @@ pub fn choose(plan: &Plan, from_patch: Option<&str>) -> Message {
 }
 
 fn without_identities(message: &str) -> String {
-    let dropped = |line: &&str| {
-        trailer_key(line.trim_start())
-            .is_some_and(|key| DROPPED.iter().any(|start| key.to_lowercase().starts_with(start)))
+    let mut dropping = false;
+    let mut dropped = |line: &&str| {
+        let key = trailer_key(line.trim_start()).map(str::to_lowercase).unwrap_or_default();
+        // An indented line continues the trailer before it.
+        dropping = DROPPED.iter().any(|start| key.starts_with(start)) || dropping && line.starts_with([' ', '\t']);
+        dropping
     };
     let message = message.replace("\r\n", "\n");
     message.split(['\n', '\r']).filter(|line| !dropped(line)).collect::<Vec<_>>().join("\n").trim().to_owned()

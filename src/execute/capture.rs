@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 use crate::git::{self, Entry, HashKind, Kind, Local, Mode, Object, ObjectId, Store, tree};
 use crate::limits;
 
+pub const FILTERED: &str = "is stored through Git LFS or another filter";
+
 pub struct Capture {
     git: PrivateGit,
     hash: HashKind,
@@ -87,7 +89,11 @@ impl Capture {
         self.git.work_tree.join(OsStr::from_bytes(path))
     }
 
-    fn exists(&self, path: &[u8]) -> bool {
+    pub fn is_own(&self, path: &[u8]) -> bool {
+        self.own.iter().any(|own| self.on_disk(path).starts_with(own))
+    }
+
+    pub fn exists(&self, path: &[u8]) -> bool {
         self.on_disk(path).symlink_metadata().is_ok_and(|about| !about.is_dir())
     }
 
@@ -124,10 +130,7 @@ impl Capture {
             }
         }
         let committed = committed.iter().map(|path| path.as_slice()).filter(|path| self.exists(path));
-        for path in fields(&untracked)
-            .chain(committed)
-            .filter(|path| !self.own.iter().any(|own| self.on_disk(path).starts_with(own)))
-        {
+        for path in fields(&untracked).chain(committed).filter(|path| !self.is_own(path)) {
             match path.strip_suffix(b"/") {
                 Some(folder) => drop(left_out.insert(folder.into(), "is a nested repository")),
                 None => drop(changed.entry(path.into()).or_insert(None)),
@@ -135,7 +138,7 @@ impl Capture {
         }
         for path in self.filtered(&changed.keys().collect::<Vec<_>>())? {
             if !changed.remove(&path).flatten().is_some_and(|old| self.is_lfs_content_of(&path, old)) {
-                left_out.insert(path, "is stored through Git LFS or another filter");
+                left_out.insert(path, FILTERED);
             }
         }
         left_out.extend(

@@ -1,6 +1,6 @@
 //! What the checkout says before the command, and what the command did to its history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
@@ -82,6 +82,10 @@ pub struct Activity {
     pub message: Option<String>,
     /// Files that its commits add, which may be ignored ones.
     pub committed: Vec<BString>,
+    /// Every file that its commits change.
+    pub touched: Vec<BString>,
+    /// The commits since the base.
+    pub commits: BTreeSet<ObjectId>,
     /// A commit that it merged, or is merging.
     pub merged: Option<ObjectId>,
     /// Whether the planned merge is part of the work.
@@ -90,11 +94,16 @@ pub struct Activity {
 
 impl Activity {
     /// A repository that can no longer be read has no activity; the files still count.
-    pub fn read(work_tree: &Path, base: ObjectId, planned: Option<ObjectId>) -> Self {
-        Self::try_read(work_tree, base, planned).unwrap_or_default()
+    pub fn read(work_tree: &Path, base: ObjectId, planned: Option<ObjectId>, by_gates: &BTreeSet<ObjectId>) -> Self {
+        Self::try_read(work_tree, base, planned, by_gates).unwrap_or_default()
     }
 
-    fn try_read(work_tree: &Path, base: ObjectId, planned: Option<ObjectId>) -> Result<Self> {
+    fn try_read(
+        work_tree: &Path,
+        base: ObjectId,
+        planned: Option<ObjectId>,
+        by_gates: &BTreeSet<ObjectId>,
+    ) -> Result<Self> {
         let git_dir = work_tree.join(".git");
         // Reading a pipe would never end.
         if ["config", "HEAD", "packed-refs"]
@@ -118,16 +127,25 @@ impl Activity {
             }
             None => false,
         };
-        let trees = (store.commit(base)?.tree, store.commit(head)?.tree);
-        let added =
-            git::diff(&mut store, trees.0, trees.1).unwrap_or_default().into_iter().filter(|delta| delta.old.is_none());
+        let mut changes = |from: ObjectId, to: ObjectId| -> Result<_> {
+            let trees = (store.commit(from)?.tree, store.commit(to)?.tree);
+            Ok(git::diff(&mut store, trees.0, trees.1).unwrap_or_default())
+        };
+        let (gates, own): (Vec<_>, Vec<_>) = range
+            .first_parents()
+            .filter(|commit| commit.parents.len() == 1)
+            .partition(|commit| by_gates.contains(&commit.id));
+        let mut deltas = changes(base, head)?;
+        for commit in gates {
+            let left: BTreeSet<_> =
+                changes(commit.parents[0], commit.id)?.into_iter().map(|delta| delta.path).collect();
+            deltas.retain(|delta| !left.contains(&delta.path));
+        }
         Ok(Self {
-            message: range
-                .first_parents()
-                .filter(|commit| commit.parents.len() == 1)
-                .last()
-                .map(|commit| commit.message.clone()),
-            committed: added.map(|delta| delta.path).collect(),
+            message: own.last().map(|commit| commit.message.clone()),
+            committed: deltas.iter().filter(|delta| delta.old.is_none()).map(|delta| delta.path.clone()).collect(),
+            touched: deltas.into_iter().map(|delta| delta.path).collect(),
+            commits: range.oldest_first().map(|commit| commit.id).collect(),
             merged: merging.or(range.oldest_first().find_map(|commit| commit.parents.get(1).copied())),
             did_planned_merge,
         })

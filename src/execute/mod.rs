@@ -15,6 +15,7 @@ mod scope;
 mod steps;
 mod sys;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -30,7 +31,7 @@ use self::steps::{Role, Runner, Step};
 use crate::artifact::{self, Verdict, read_regular};
 use crate::decide::{Decision, Judge, Outcome};
 use crate::error::{Error, Result};
-use crate::git::Local;
+use crate::git::{Local, ObjectId};
 use crate::report::{Report, console};
 use crate::{limits, text};
 
@@ -61,6 +62,7 @@ struct Run<'a> {
     scratch: Scratch,
     capture: Capture,
     runner: Runner<'a>,
+    gate_commits: BTreeSet<ObjectId>,
 }
 
 /// Runs the job and writes the artifact. An error means that nothing was started, or written.
@@ -132,7 +134,7 @@ impl<'a> Run<'a> {
             to_stderr: job.log_to_stderr,
         };
         runner.print(format!("Process scope: {}\n", runner.supervisor.mechanism()).as_bytes());
-        Ok(Self { job, judge, work_tree, scratch, capture, runner })
+        Ok(Self { job, judge, work_tree, scratch, capture, runner, gate_commits: BTreeSet::new() })
     }
 
     /// The file that the variable `name` points to.
@@ -148,24 +150,29 @@ impl<'a> Run<'a> {
             steps.push(self.runner.run(Role::Command, &line.join(" "), &job.command, job.timeout));
         }
         let mut repairs = std::iter::repeat_n(job.repair.as_deref(), job.repair_attempts as usize).flatten();
+        let mut withheld = None;
         loop {
             let offer = console::with_progress("Capturing the work tree", || self.offer())?;
             if let Some(failed) = steps.last().filter(|step| !step.ending.is_success()) {
                 let verdict = if failed.ending.was_stopped() { Verdict::TimedOut } else { Verdict::CommandFailed };
                 return Ok((verdict, offer));
             }
-            if offer.wrong_merge {
-                return Ok((Verdict::CommandFailed, offer));
-            }
-            if offer.decision.outcome == Outcome::NoChange {
-                return Ok((Verdict::NoChange, offer));
+            if offer.decision.outcome == Outcome::NoChange && !offer.unfaithful {
+                // A repair that undoes everything has not made a red gate green.
+                return Ok(withheld.unwrap_or((Verdict::NoChange, offer)));
             }
             let first_gate = steps.len();
-            steps.extend(job.gates.iter().map(|gate| self.runner.script(Role::Gate, gate, job.gate_timeout)));
+            steps.extend(
+                job.gates
+                    .iter()
+                    .filter(|_| !offer.unfaithful)
+                    .map(|gate| self.runner.script(Role::Gate, gate, job.gate_timeout)),
+            );
             let gates = &steps[first_gate..];
             let verdict = match gates.iter().find(|gate| !gate.ending.is_success()) {
                 _ if offer.holds_secret => Verdict::SecretFound,
                 Some(gate) if gate.ending.was_stopped() => Verdict::TimedOut,
+                _ if offer.unfaithful => Verdict::CommandFailed,
                 Some(_) => Verdict::GateFailed,
                 None if gates.is_empty() => Verdict::Unverified,
                 None => Verdict::Passed,
@@ -178,19 +185,25 @@ impl<'a> Run<'a> {
                 console::warning(&format!("the repair cannot run: {error}"), &error.hint);
                 return Ok((verdict, offer));
             }
+            withheld = (!verdict.offers_patch()).then_some((verdict, offer));
             steps.push(self.runner.script(Role::Repair, repair, job.timeout));
         }
     }
 
     fn prepare_repair(&mut self, offer: &Offer, gates: &[Step]) -> Result<()> {
         if !gates.is_empty() {
+            let commits = &self.activity().commits - &offer.activity.commits;
+            self.gate_commits.extend(commits);
             self.capture.restore(offer.tree)?;
         }
         let findings = Report::new(&offer.decision, self.judge.scanner, None, None).problems();
         let path = self.file(FEEDBACK);
         let _ = std::fs::remove_file(&path);
-        std::fs::write(&path, output::feedback(&findings, gates))
-            .map_err(|error| Error::io("write the feedback", &error))?;
+        std::fs::write(
+            &path,
+            self.judge.scanner.redact(output::feedback(&findings, gates).as_bytes(), crate::secrets::Mode::Log),
+        )
+        .map_err(|error| Error::io("write the feedback", &error))?;
         self.runner.for_authors.insert(FEEDBACK.into(), path.into());
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use gix::bstr::BString;
 
+use super::capture::FILTERED;
 use super::checkout::Activity;
 use super::{MESSAGE, Run};
 use crate::artifact::read_regular;
@@ -22,8 +23,9 @@ pub struct Offer {
     pub patch: Vec<u8>,
     pub decision: Decision,
     pub holds_secret: bool,
-    /// A merge that was not planned, or a planned one that was not done.
-    pub wrong_merge: bool,
+    /// The patch would misstate the work, as by flattening a merge or losing half of a move.
+    pub unfaithful: bool,
+    pub activity: Activity,
 }
 
 fn problem(message: String, hint: &str) -> Problem {
@@ -31,9 +33,15 @@ fn problem(message: String, hint: &str) -> Problem {
 }
 
 impl Run<'_> {
+    /// What the command and the repair did with Git, and not what a gate did.
+    pub(super) fn activity(&self) -> Activity {
+        let plan = self.judge.plan;
+        Activity::read(&self.work_tree, plan.base, plan.merge_parent(), &self.gate_commits)
+    }
+
     pub(super) fn offer(&self) -> Result<Offer> {
         let plan = self.judge.plan;
-        let activity = Activity::read(&self.work_tree, plan.base, plan.merge_parent());
+        let activity = self.activity();
         let snapshot = self.capture.snapshot(&activity.committed)?;
         let mut decision = Decision::new();
         decision.describe(plan);
@@ -44,7 +52,21 @@ impl Run<'_> {
             ));
         }
         let merge_problem = merge_problem(&activity, plan.merge_parent());
-        let wrong_merge = merge_problem.is_some();
+        let changed: BTreeSet<_> =
+            self.capture.changes(plan.base, snapshot.tree)?.into_iter().map(|(path, _)| path).collect();
+        // A nested repository may be a mere tool, unless files vanished or it was meant as a submodule.
+        let may_hold_work = || changed.iter().any(|path| path == ".gitmodules" || !self.capture.exists(path));
+        let filtered = snapshot.left_out.values().any(|reason| *reason == FILTERED);
+        let unfaithful = merge_problem.is_some() || filtered || !snapshot.left_out.is_empty() && may_hold_work();
+        let unseen = |path: &&BString| {
+            !changed.contains(*path) && !snapshot.left_out.contains_key(*path) && !self.capture.is_own(path)
+        };
+        if let Some(path) = activity.touched.iter().find(unseen) {
+            let message = format!(
+                "the command's commits change `{path}`, but on disk it is as in the base, so the patch leaves it"
+            );
+            decision.warnings.push(problem(message, "Change the file itself, not only the index."));
+        }
         decision.warnings.extend(merge_problem);
 
         let message = self.message(&activity, &mut decision.warnings);
@@ -52,7 +74,7 @@ impl Run<'_> {
         self.judge.decide(&mut self.capture.store()?, &patch, &mut decision);
 
         let in_message = plan.policy.levels.of(Rule::Secret) == Level::Error && self.finds_secret(message.as_bytes());
-        let paths = self.paths_with_secrets(&decision, snapshot.tree)?;
+        let paths = self.paths_with_secrets(&decision, changed);
         let holds_secret = in_message && !patch.is_empty() || !paths.is_empty();
         if holds_secret {
             let tree = self.capture.without(plan.base, snapshot.tree, &paths)?;
@@ -65,7 +87,7 @@ impl Run<'_> {
             };
             decision.warnings.extend(paths.iter().map(note));
         }
-        Ok(Offer { tree: snapshot.tree, patch, decision, holds_secret, wrong_merge })
+        Ok(Offer { tree: snapshot.tree, patch, decision, holds_secret, unfaithful, activity })
     }
 
     fn patch(&self, tree: ObjectId, message: &str) -> Result<Vec<u8>> {
@@ -99,19 +121,19 @@ impl Run<'_> {
         !self.judge.scanner.find(bytes, Mode::Strong).is_empty()
     }
 
-    fn paths_with_secrets(&self, decision: &Decision, tree: ObjectId) -> Result<BTreeSet<BString>> {
+    fn paths_with_secrets(&self, decision: &Decision, changed: BTreeSet<BString>) -> BTreeSet<BString> {
         let plan = self.judge.plan;
         if decision.was_reviewed() || plan.policy.levels.of(Rule::Secret) != Level::Error {
             let findings =
                 decision.findings.iter().filter(|finding| finding.rule == Rule::Secret && finding.is_error());
-            return Ok(findings.filter_map(|finding| finding.raw_path.clone()).map(Into::into).collect());
+            return findings.filter_map(|finding| finding.raw_path.clone()).map(Into::into).collect();
         }
         // The rules never ran, as for a patch over a limit. It is uploaded all the same, so look.
         let holds_one = |path: &BString| {
             let content = read_regular(&self.capture.on_disk(path), limits::TOTAL_BYTES).ok().flatten();
             self.finds_secret(path) || content.is_some_and(|content| self.finds_secret(&content))
         };
-        Ok(self.capture.changes(plan.base, tree)?.into_iter().map(|(path, _)| path).filter(holds_one).collect())
+        changed.into_iter().filter(holds_one).collect()
     }
 }
 

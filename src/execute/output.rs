@@ -72,7 +72,7 @@ pub fn report(steps: &[Step], problems: &[Problem], own_report: &[u8], scanner: 
     out
 }
 
-/// `findings` and the steps' output are redacted already.
+/// Redact this again: dropping the terminal's codes can join the halves of a credential.
 pub fn feedback(findings: &str, gates: &[Step]) -> String {
     let mut text = "The change cannot be published as it is. Fix what follows.\n".to_owned();
     if !findings.is_empty() {

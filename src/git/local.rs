@@ -7,7 +7,7 @@ use gix::refs::Target;
 use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
 
 use super::{Branch, HashKind, Identity, Kind, Object, ObjectId, RefUpdate, Refs, Repository, Updated, store};
-use crate::error::{Error, Result, causes};
+use crate::error::{Error, ErrorKind, Result, causes};
 use crate::limits::{self, Budget};
 
 pub struct Local {
@@ -108,6 +108,22 @@ impl Local {
         Ok(heads.into_iter().filter_map(branch).collect())
     }
 
+    /// `a` and `a/b` cannot both be branches. A transaction misses that when the other one is packed.
+    fn check_name_is_free(&self, branch: &Branch) -> Result<()> {
+        let failed = |error: gix::Error| Error::io("list the branches", &error);
+        let (name, all) = (branch.full_name(), self.repo.references().map_err(failed)?);
+        let mut others =
+            all.local_branches().map_err(failed)?.flatten().map(|other| other.name().as_bstr().to_string());
+        match others.find(|other| other.starts_with(&format!("{name}/")) || name.starts_with(&format!("{other}/"))) {
+            Some(other) => Err(Error::new(
+                ErrorKind::Target,
+                format!("{branch} cannot exist beside {other}"),
+                "Choose another branch name.",
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn object(&self, id: ObjectId, budget: &mut Budget) -> Result<Option<Object>> {
         let failed = |error: gix::Error| Error::io(format!("read object {id}"), &error);
         if id.kind() != self.hash() {
@@ -160,6 +176,9 @@ impl Repository for Local {
     }
 
     fn update(&self, update: &RefUpdate) -> Result<Updated> {
+        if update.old.is_none() {
+            self.check_name_is_free(update.branch)?;
+        }
         for object in update.objects {
             let written = self.repo.objects.write_buf(object.kind, &object.data);
             written.map_err(|error| Error::io("write an object to the remote", &error))?;

@@ -5,11 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gix::bstr::BString;
-use gix_merge::blob::Resolution;
-use gix_merge::blob::builtin_driver::{self, text};
 
 use super::lines::{self, Differ};
-use super::{Delta, Entry, Kind, ObjectId, Store, diff, diff_many, history, renames, tree};
+use super::{Delta, Entry, Kind, ObjectId, Store, diff, diff_many, history, renames, text_merge, tree};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
 
@@ -139,7 +137,8 @@ impl Merge {
                 Some(delta) if moves[1 - side].get(from) == Some(to) => delta.new,
                 Some(_) => None,
             };
-            if counterpart.is_none() {
+            // A file that became a link, or the reverse, is no longer the one that moved.
+            if counterpart.zip(own[from].old).is_none_or(|(now, was)| !now.mode.same_type(was.mode)) {
                 self.conflicts.extend([from.clone(), to.clone()]);
                 continue;
             }
@@ -197,16 +196,7 @@ impl Merge {
             return Ok((ours, false));
         }
         store.budget.charge_object(sides[0].len() + sides[1].len())?;
-        let mut out = Vec::new();
-        let mut run = |conflict| {
-            let options = text::Options { diff_algorithm: gix_imara_diff::Algorithm::Histogram, conflict };
-            let labels = text::Labels::default();
-            builtin_driver::text(&mut out, &mut Default::default(), labels, &sides[0], &old, &sides[1], options)
-        };
-        let clean = run(text::Conflict::default()) == Resolution::Complete;
-        if !clean {
-            run(text::Conflict::ResolveWithUnion);
-        }
+        let (out, clean) = text_merge::merge(&old, [&sides[0], &sides[1]]);
         limits::check_file_size(out.len())?;
         Ok((store.add(Kind::Blob, out)?, clean))
     }

@@ -12,6 +12,7 @@ pub mod pack;
 pub mod remote;
 pub mod renames;
 mod store;
+mod text_merge;
 pub mod tree;
 
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::jobs::{Job, Jobs, Source};
+use super::jobs::{Job, Jobs, Source, local_path};
 use super::roles::{self, Use};
 use super::yaml::Node;
 use super::{Finding, expression, trusted};
@@ -149,6 +149,8 @@ impl<'a> Contract<'a> {
             if trusted || untrusted {
                 self.check_counterpart(index);
                 self.check_habits(index);
+            } else if self.same_run(index).any(|n| !self.uses[n].is_empty()) {
+                self.check_bystander(index);
             }
         }
         self.findings
@@ -222,6 +224,29 @@ impl<'a> Contract<'a> {
                 "Pass each secret by name.",
             );
         }
+        self.check_read_only(index);
+    }
+
+    /// Another job of the run that has the branch's code is as untrusted as the execute job.
+    fn check_bystander(&mut self, index: usize) {
+        let job = &self.jobs.all[index];
+        if trusted::check(job, self.policy).iter().any(|finding| finding.rule == "trusted-checkout") {
+            self.check_read_only(index);
+        }
+        if let Some(uses) =
+            job.node.get("uses").filter(|uses| local_path(uses.text()).is_none() && self.jobs.inherits(index))
+        {
+            self.error(
+                index,
+                "push-secret",
+                uses.line,
+                "`secrets: inherit` hands the push secret to a workflow that cannot be checked",
+                "Pass each secret by name.",
+            );
+        }
+    }
+
+    fn check_read_only(&mut self, index: usize) {
         if let Some((owner, permissions)) = self.permissions(index) {
             let scopes =
                 permissions.pairs().iter().map(|(scope, level)| (format!("{}: {}", scope.text(), level.text()), level));

@@ -49,8 +49,11 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
             .filter(|command| !matches!(command.program(), "echo" | "printf"));
         // Words are split again, so that `sh -c "patchgate publish"` is seen too.
         let of_command = |command: shell::Simple| {
+            let ours = is_our_program(command.program());
+            let is_shell = command.words.iter().any(|word| word == "eval" || word.ends_with("sh"));
+            let words = command.words.iter().flat_map(|word| word.split(|c: char| is_shell && c.is_whitespace()));
             let words: Vec<_> =
-                command.words.iter().flat_map(|word| word.split_whitespace()).filter(|word| *word != "--").collect();
+                words.take(if ours { 2 } else { usize::MAX }).filter(|word| !matches!(*word, "--" | "")).collect();
             let found = words.windows(2).filter(|pair| is_our_program(pair[0])).filter_map(|pair| of_word(pair[1]));
             found.map(|role| (script.line_at(command.offset), role)).collect::<Vec<_>>()
         };

@@ -56,11 +56,24 @@ impl<'a> Reader<'a> {
 
     /// Reads commands up to `closer`.
     fn list(&mut self, closer: Option<char>) {
-        let (mut command, mut documents) = (Simple::default(), Vec::new());
+        // `in_case` says that a pattern of a `case` comes next.
+        let (mut command, mut documents, mut in_case) = (Simple::default(), Vec::new(), false);
         loop {
             while self.eat(" ") || self.eat("\t") || self.eat("\r") || self.eat("\\\n") {}
             let start = self.at;
-            if self.eat("#") {
+            let in_test = command.program() == "[[" && command.words.last().is_some_and(|word| word != "]]");
+            let is_pattern = in_case && !self.rest().starts_with("esac") && command.words.is_empty();
+            if in_test && ["&&", "||", "(", ")", "<", ">", "|"].iter().any(|mark| self.eat(mark)) {
+                // Operators of the test, not of the shell.
+            } else if self.eat(";;") {
+                self.found.push(std::mem::replace(&mut command, Simple { offset: self.at, ..Simple::default() }));
+                in_case = true;
+            } else if is_pattern
+                && let Some(end) =
+                    self.rest().find(['\n', ')', '$', '`']).filter(|end| self.rest()[*end..].starts_with(')'))
+            {
+                (self.at, in_case) = (self.at + end + 1, false);
+            } else if self.eat("#") {
                 self.at += self.rest().find('\n').unwrap_or(self.rest().len());
             } else if self.eat("<<<") {
                 self.operand(closer);
@@ -83,6 +96,10 @@ impl<'a> Reader<'a> {
                     true if KEYWORDS.contains(&word.as_str()) => {}
                     true if is_assignment => command.assignments.push(word),
                     _ => command.words.push(word),
+                }
+                in_case = command.program() == "case" && command.words.len() == 3;
+                if in_case {
+                    self.found.push(std::mem::take(&mut command));
                 }
             } else {
                 let mark = self.next();
@@ -135,6 +152,12 @@ impl<'a> Reader<'a> {
     fn word(&mut self, closer: Option<char>) -> Option<String> {
         let (start, mut word, mut quote) = (self.at, String::new(), None);
         while let Some(c) = self.rest().chars().next() {
+            // The items of an array are words, not a command.
+            if quote.is_none() && c == '(' && word.ends_with('=') {
+                self.next();
+                quote = Some(')');
+                continue;
+            }
             if quote.is_none() && (" \t\r\n;&|<>()".contains(c) || Some(c) == closer) {
                 break;
             }
@@ -157,6 +180,13 @@ impl<'a> Reader<'a> {
             let length = expression::spans(self.rest()).first().map_or(3, |span| span.end);
             *word += &self.rest()[..length];
             self.at += length;
+        } else if let Some(sum) = self
+            .rest()
+            .strip_prefix("$((")
+            .and_then(|rest| rest.split_once("))"))
+            .filter(|(sum, _)| !sum.contains(['(', '`', '[']))
+        {
+            self.at += sum.0.len() + 5;
         } else if self.eat("\\") {
             word.extend(self.next().filter(|c| *c != '\n'));
         } else if let Some((_, end)) = [("$(", ')'), ("`", '`')]

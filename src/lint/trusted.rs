@@ -28,17 +28,28 @@ const JOB_KEYS: &[&str] = &[
 /// Beside ours, and checkout and download-artifact in their safe forms.
 const ACTIONS: &[&str] = &["actions/create-github-app-token"];
 /// Beside patchgate. None of these runs or reads a file.
-const PROGRAMS: &[&str] = &["", "echo", "printf", "test", "[", "[[", "true", "false", ":", "exit", "set", "export"];
+const PROGRAMS: &[&str] =
+    &["", "echo", "printf", "test", "[", "[[", "for", "case", "esac", "true", "false", ":", "exit", "set", "export"];
 const GH_COMMANDS: &[&str] =
     &["pr comment", "pr edit", "pr ready", "pr view", "issue comment", "issue edit", "issue view"];
 /// Variables that make a shell, Node or the loader run code. One that ends in `_` is a prefix.
-const CODE_VARIABLES: &[&str] =
-    &["BASH_ENV", "ENV", "BASH_FUNC_", "LD_", "DYLD_", "NODE_OPTIONS", "PATH", "SHELLOPTS", "PS4"];
+const CODE_VARIABLES: &[&str] = &[
+    "BASH_ENV",
+    "BASH_FUNC_",
+    "LD_PRELOAD",
+    "LD_AUDIT",
+    "LD_LIBRARY_PATH",
+    "DYLD_",
+    "NODE_OPTIONS",
+    "PATH",
+    "SHELLOPTS",
+    "PS4",
+];
 /// Where the artifact is, or what is in it. In lower case.
 const ARTIFACT_SIGNS: &[&str] = &[
     "runner_temp",
     "runner.temp",
-    "/_temp",
+    "/_temp/",
     "patchgate-out",
     "fix.patch",
     "withheld.patch",
@@ -138,7 +149,22 @@ impl Check<'_> {
             _ if is_our_action(uses.text(), self.policy) => {
                 input("binary").inspect(|binary| self.binary(binary.text().trim(), binary.line));
                 for (key, value) in step.get("with").map_or(&[][..], |with| with.pairs()) {
-                    if !key.text().eq_ignore_ascii_case("artifact") && self.names_artifact(step, value.text()) {
+                    let is_one_of = |names: &[&str]| names.iter().any(|name| key.text().eq_ignore_ascii_case(name));
+                    if is_one_of(&["plan", "policy", "grant", "allow"])
+                        && let Some((_, path)) = self.outsiders_text(step, value.text())
+                    {
+                        let message = format!(
+                            "the trusted input `{}` comes from `{path}`, which an outsider can write",
+                            key.text()
+                        );
+                        self.error(
+                            "trusted-step",
+                            value.line,
+                            &message,
+                            "Write the value out, or take it from the plan job.",
+                        );
+                    }
+                    if is_one_of(&["plan", "policy"]) && self.names_artifact(step, value.text()) {
                         self.error(
                             "artifact-read",
                             value.line,
@@ -155,6 +181,7 @@ impl Check<'_> {
                 let own_code = match input("ref") {
                     Some(rev) => {
                         is(rev, "github.event.repository.default_branch")
+                            || is(rev, "github.event.pull_request.base.sha")
                             || matches!(rev.text().trim_start_matches("refs/heads/"), "main" | "master")
                     }
                     None => !self.job.entry.triggers().iter().any(|event| PULL_EVENTS.contains(event)),
@@ -229,19 +256,20 @@ impl Check<'_> {
                 "Use `shell: bash`.",
             );
         }
-        for reference in expression::references(script.text(), false) {
-            let numeric =
-                reference.path.last().is_some_and(|last| ["number", "id", "sha", "head_sha"].contains(&last.as_str()));
-            if matches!(reference.parts()[..], ["github"] | ["github", "event" | "head_ref" | "*", ..]) && !numeric {
-                let message =
-                    format!("`{}` is pasted into a trusted script, where it can become code", reference.path.join("."));
-                self.error(
-                    "trusted-step",
-                    script.line_at(reference.offset),
-                    &message,
-                    "Pass it through `env`, and quote the variable.",
-                );
-            }
+        let fix = "Pass it through `env`, and quote the variable.";
+        if let Some((offset, path)) = self.outsiders_text(step, script.text()) {
+            let message = format!("`{path}` is pasted into a trusted script, where it can become code");
+            self.error("trusted-step", script.line_at(offset), &message, fix);
+        }
+        for reference in expression::references(script.text(), false)
+            .iter()
+            .filter(|found| matches!(found.parts()[..], [.., "outputs", "plan"]))
+        {
+            let message = "the plan holds a branch name, which can end its quotes in this script";
+            self.findings.push(
+                Finding::error("pasted-plan", self.job.place(script.line_at(reference.offset)), message, fix)
+                    .into_warning(),
+            );
         }
         for command in shell::commands(script.text()) {
             self.command(step, &command, script.line_at(command.offset));
@@ -273,7 +301,8 @@ impl Check<'_> {
                 command.words.windows(2).filter(|pair| matches!(&*pair[0], "--plan" | "--policy")).map(|pair| &pair[1]);
             let joined =
                 command.words.iter().filter(|word| word.starts_with("--plan=") || word.starts_with("--policy="));
-            if trusted_inputs.chain(joined).any(|word| self.names_artifact(step, word)) {
+            let piped = command.inputs.iter().filter(|_| command.words.iter().any(|word| word.ends_with("/dev/stdin")));
+            if trusted_inputs.chain(joined).chain(piped).any(|word| self.names_artifact(step, word)) {
                 self.error(
                     "artifact-read",
                     line,
@@ -296,6 +325,24 @@ impl Check<'_> {
             );
             self.error("trusted-step", line, &format!("a trusted job runs `{program}`"), &fix);
         }
+    }
+
+    /// The first expression in `text` whose value is free text of an event, also by way of `env`.
+    fn outsiders_text(&self, step: &Node, text: &str) -> Option<(usize, String)> {
+        let is_free_text = |reference: &expression::Reference| match reference.parts()[..] {
+            [.., "number" | "id" | "sha" | "head_sha" | "default_branch"] | ["github", "event", "inputs", ..] => false,
+            ["github"] | ["github", "event" | "head_ref" | "*", ..] | [.., "outputs", "branch"] => true,
+            _ => false,
+        };
+        let through_variable = |reference: &expression::Reference| {
+            let ["env", name] = reference.parts()[..] else { return false };
+            let value = self.job.environments(step).find_map(|environment| environment.get(name));
+            value.is_some_and(|value| expression::references(value.text(), false).iter().any(is_free_text))
+        };
+        let found = expression::references(text, false)
+            .into_iter()
+            .find(|found| is_free_text(found) || through_variable(found))?;
+        Some((found.offset, found.path.join(".")))
     }
 
     /// Also through a variable, a working folder, or the output of a download.

@@ -30,11 +30,7 @@ pub(super) fn read_series<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) ->
         reader.advance();
         let headers = Headers::read(reader)?;
         if headers.is_cover_letter() {
-            // It may hold an interdiff, which is no part of the series.
-            while reader.peek().is_some_and(|line| !starts_mail(line)) {
-                read_bases(reader, patch);
-                reader.advance();
-            }
+            skip_cover_letter(reader, patch)?;
             continue;
         }
         let body = reader.skip_prose(|line| line == b"---" || starts_mail(line))?;
@@ -50,6 +46,7 @@ pub(super) fn read_series<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) ->
         } else if dashes || reader.peek().is_none() && patch.steps.is_empty() && !body.lines().any(starts_signature) {
             return Err(reader.error("a mail without its diff; the patch may be cut short"));
         }
+        skip_comparison(reader);
         read_bases(reader, patch);
         reader.skip_blank_lines();
         if reader.peek().is_some_and(starts_signature) {
@@ -62,6 +59,36 @@ pub(super) fn read_series<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) ->
         }
     }
     Ok(())
+}
+
+fn starts_comparison(line: &[u8]) -> bool {
+    (line.starts_with(b"Interdiff") || line.starts_with(b"Range-diff")) && line.ends_with(b":")
+}
+
+/// A cover letter may end with a real diff against an earlier version, which is no part of the series.
+fn skip_cover_letter<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) -> Result<()> {
+    let mut comparing = false;
+    while let Some(line) = reader.peek().filter(|line| !starts_mail(line)) {
+        comparing |= starts_comparison(line);
+        if section::starts_section(line) && !comparing {
+            return Err(reader
+                .error_with("a diff in a mail that is numbered 0, as a cover letter is", "Number the series from 1."));
+        }
+        read_bases(reader, patch);
+        reader.advance();
+    }
+    Ok(())
+}
+
+/// After a single patch, that comparison is indented or numbered, so no line of it starts a section.
+fn skip_comparison(reader: &mut Reader) {
+    if reader.peek().is_some_and(starts_comparison) {
+        reader.advance();
+        let is_part = |line: &[u8]| matches!(line, [] | [b' ' | b'0'..=b'9', ..] | [b'-', b':', ..]);
+        while reader.peek().is_some_and(is_part) {
+            reader.advance();
+        }
+    }
 }
 
 fn read_bases<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) {
@@ -128,6 +155,11 @@ impl Headers {
         if body.len() > MAX_HEADER_BYTES {
             return Err(long_message());
         }
+        // `format-patch --from` puts the author here.
+        let author = body.split_once_str("\n\n").or(body.strip_suffix(b"\n").map(|line| (line, &b""[..])));
+        let body = author
+            .filter(|(line, _)| line.starts_with(b"From: ") && line.ends_with(b">") && !line.contains(&b'\n'))
+            .map_or(body, |(_, rest)| rest);
         let content_type = self.content_type();
         let charset = content_type.split_once("charset=").map_or("utf-8", |(_, name)| name.trim_matches('"'));
         let message = match self.get(MESSAGE_HEADER) {

@@ -106,7 +106,9 @@ impl<'a> Reader<'a> {
         let line = self.peek()?;
         let (cause, hint) = if line.starts_with(b"--- ") && self.after_next().starts_with(b"+++ ") {
             ("a diff without a `diff --git` line", "Make the patch with `git diff`, not with `diff -u`.")
-        } else if line.starts_with(b"Submodule ") && (line.find("..").is_some() || line.ends_with(b" content")) {
+        } else if line.starts_with(b"Submodule ")
+            && (line.split_str(" ").any(is_id_range) || line.contains_str(" contains ") && line.ends_with(b" content"))
+        {
             ("a submodule change as a log", "Make the patch with `git diff --submodule=short`.")
         } else {
             let real = |start: &str| match start {
@@ -155,4 +157,12 @@ pub fn malformed(line: usize, cause: &str) -> Error {
 pub fn number(text: &[u8]) -> Option<usize> {
     let digits = text.iter().all(u8::is_ascii_digit).then_some(text)?;
     digits.to_str().ok()?.parse::<u32>().ok().map(|n| n as usize)
+}
+
+/// `1234567..89abcde`, perhaps with three dots or a colon.
+fn is_id_range(word: &[u8]) -> bool {
+    let ids: Vec<_> = word.split(|byte| b".:".contains(byte)).filter(|id| !id.is_empty()).collect();
+    ids.len() == 2
+        && word.contains_str("..")
+        && ids.iter().all(|id| id.len() >= 4 && id.iter().all(u8::is_ascii_hexdigit))
 }

@@ -129,6 +129,18 @@ impl Planner<'_> {
             None => plan.scope.issue = Some(subject.number),
         }
         target.check(&plan, &refs, &mut store)?;
+        // Only a commit right on the base can turn out to be this very fix, from an earlier attempt.
+        if let Some(tip) = refs.tip(&target.branch).filter(|_| target.create)
+            && store.commit(tip)?.parents != [base]
+        {
+            let hint =
+                "It is never overwritten. Go on in its pull request, delete it, or choose another name with --branch.";
+            return Err(Error::new(
+                ErrorKind::Lease,
+                format!("{} exists already with other content", target.branch),
+                hint,
+            ));
+        }
         Ok(Plan { target: Some(target), ..plan })
     }
 

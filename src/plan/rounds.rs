@@ -58,9 +58,15 @@ pub fn count(store: &mut Store, plan: &mut Plan, base_branch: Option<ObjectId>) 
         return Ok(());
     }
     if let Some(stop) = base_branch.filter(|tip| *tip != plan.base) {
-        let range = Range::load(store, plan.base, stop)?;
-        plan.scope.history = extend(store, &plan.policy, &range, &History::default())?;
-        return Ok(());
+        let history = Range::load(store, plan.base, stop)
+            .and_then(|range| extend(store, &plan.policy, &range, &History::default()));
+        match history {
+            // A dry run in a shallow clone counts what it can see. A push must know.
+            Err(error) if error.kind == ErrorKind::Missing && plan.target.is_none() => {
+                plan.policy_source += "; earlier rounds are not in this clone"
+            }
+            other => return other.map(|history| plan.scope.history = history),
+        }
     }
     // On the base branch itself there is no pull request to total over, but a loop is still a loop.
     let mut next = Some(plan.base).filter(|_| plan.target.as_ref().is_none_or(|target| !target.create));

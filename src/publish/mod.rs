@@ -13,8 +13,8 @@ pub use self::sign_github::GithubSigner;
 pub use self::sign_ssh::{KEY_VARIABLE, SshKey};
 use crate::decide::{Approved, Decision, Judge, Outcome, Proposal};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::history::Range;
-use crate::git::{self, Kind, ObjectId, Refs, Repository, Store};
+use crate::git::history::{self, Range};
+use crate::git::{self, ObjectId, Refs, Repository, Store};
 use crate::plan::{OnMoved, Target};
 
 /// Pushes of one run, when the head keeps moving.
@@ -144,7 +144,11 @@ impl Publisher<'_> {
     fn earlier_replay(&self, store: &mut Store, proposal: &Proposal, range: &Range) -> Result<Option<ObjectId>> {
         let claims = range.oldest_first().filter(|commit| commit.patch_digest() == Some(&proposal.digest));
         for (commit, parent) in claims.filter_map(|commit| Some((commit, *commit.parents.first()?))).take(MAX_PUSHES) {
-            store.load([(parent, Kind::Commit)])?;
+            if let Some(second) = self.judge.plan.merge_parent()
+                && !history::is_ancestor(store, second, commit.id)?
+            {
+                continue;
+            }
             match self.judge.rebased(store, proposal, parent) {
                 Ok(tree) if tree == commit.tree => return Ok(Some(commit.id)),
                 Err(error) if error.kind != ErrorKind::Lease => return Err(error),

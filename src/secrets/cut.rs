@@ -7,10 +7,10 @@ const MAX_DEPTH: usize = 8;
 const HOLE: &str = "\0";
 
 /// `text`, which is over `budget`, cut to it. `unseen` more bytes followed it.
-pub fn cut(text: &[u8], budget: usize, unseen: usize, as_json: bool) -> Option<Vec<u8>> {
+pub fn cut(text: &[u8], budget: usize, unseen: usize) -> Option<Vec<u8>> {
     let marker = |kept: usize| format!("[{} bytes dropped]", text.len() - kept + unseen);
     let room = budget.checked_sub(marker(0).len() - HOLE.len())?;
-    let json = as_json.then(|| Cutter::new(text, room, 0).documents()).flatten();
+    let json = Cutter::new(text, room, 0).documents();
     let (kept, ending) = json.or_else(|| plain(text, room))?;
     Some([&text[..kept], ending.replace(HOLE, &marker(kept)).as_bytes()].concat())
 }

@@ -11,6 +11,8 @@ pub const RELIABLE_LENGTH: usize = 8;
 /// A shorter value would mask ordinary text all over.
 const LEAST_LENGTH: usize = 4;
 const ANCHOR: usize = 6;
+/// Of a wrapped line, as in YAML.
+const MAX_INDENT: usize = 40;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Has no `Debug` or `Display`.
@@ -117,7 +119,8 @@ impl Form {
         let mut text = text.enumerate();
         let mut length = 0;
         for byte in wanted {
-            let (n, found) = text.by_ref().take(3).find(|(_, found)| !(self.wraps && b"\r\n".contains(found)))?;
+            let (n, found) =
+                text.by_ref().take(MAX_INDENT).find(|(_, found)| !(self.wraps && found.is_ascii_whitespace()))?;
             if found != byte {
                 return None;
             }

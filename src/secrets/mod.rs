@@ -1,5 +1,6 @@
 //! One inventory of credential shapes, giving byte spans, and redaction built on those spans.
 
+mod colour;
 mod cut;
 mod escapes;
 mod json;
@@ -91,6 +92,14 @@ impl Scanner {
 
     /// Every span in plain text, ordered, with overlapping ones joined.
     pub fn find(&self, text: &[u8], mode: Mode) -> Vec<Span> {
+        let Some(plain) = colour::Uncoloured::new(text) else {
+            return self.find_uncoloured(text, mode);
+        };
+        let restore = |span: Span| Span { range: plain.range(&span.range), from: plain.place(span.from), ..span };
+        self.find_uncoloured(&plain.text, mode).into_iter().map(restore).collect()
+    }
+
+    fn find_uncoloured(&self, text: &[u8], mode: Mode) -> Vec<Span> {
         let mut spans = Vec::new();
         let mut runs = Runs::new(text);
         // Nothing is matched twice inside one key or value, which keeps the scan linear.

@@ -21,6 +21,8 @@ pub const ANCHORS: &[&str] = &[
     "cookie",
     "access",
     "bearer ",
+    "key_base",
+    "_pass",
 ];
 
 /// Endings of sensitive names, in lower case and without separators.
@@ -49,6 +51,13 @@ const ENDINGS: &[&str] = &[
     "authorization",
     "cookie",
     "awsaccess",
+    "secretkeybase",
+    "encryptionkey",
+    "masterkey",
+    "dbpass",
+    "userpass",
+    "smtppass",
+    "adminpass",
 ];
 /// Cursors and the like, which are only called tokens.
 const HARMLESS: &[&str] = &[
@@ -61,10 +70,29 @@ const HARMLESS: &[&str] = &[
     "eostoken",
     "bostoken",
     "padtoken",
+    "jsonwebtoken",
 ];
 /// What stands after a sensitive name in code, messages and settings.
-const NOT_VALUES: &[&str] =
-    &["true", "false", "null", "none", "nil", "undefined", "string", "str", "required", "read", "write", "inherit"];
+const NOT_VALUES: &[&str] = &[
+    "true",
+    "false",
+    "null",
+    "none",
+    "nil",
+    "undefined",
+    "string",
+    "str",
+    "required",
+    "read",
+    "write",
+    "inherit",
+    "passed",
+    "failed",
+    "skipped",
+    "ok",
+    "|",
+];
+const SCHEMES: &[&str] = &["bearer", "basic", "token", "apikey", "key", "bot", "oauth", "digest", "negotiate", "ntlm"];
 const MAX_NAME: usize = 40;
 
 /// Whether a field of this name holds a secret.
@@ -107,20 +135,25 @@ pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize)
     let spaced = take(&mut rest, 32, b" \t") > 0 || spaced;
     let list = rest.starts_with(b"['");
     take(&mut rest, usize::from(list), b"[");
-    take(&mut rest, 16, b"\\");
+    let prefixed = matches!(rest, [_, b'"' | b'\'', next, ..] if next.is_ascii_alphanumeric());
+    take(&mut rest, usize::from(prefixed), b"brfu");
+    let escaped = take(&mut rest, 16, b"\\") > 0;
     let quote = rest.first().copied().filter(|byte| b"\"'".contains(byte));
     take(&mut rest, 1, b"\"'");
 
     let lower = name.to_ascii_lowercase();
     let header = lower.ends_with(b"authorization");
-    let schemes = ["bearer ", "basic ", "token "].into_iter();
-    let scheme = schemes
-        .filter(|_| header)
-        .find(|word| rest.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word.as_bytes())));
-    rest = &rest[scheme.map_or(0, str::len)..];
+    let word = rest.iter().take(24).take_while(|byte| byte.is_ascii_alphabetic()).count();
+    let scheme = (header
+        && SCHEMES.iter().any(|scheme| rest[..word].eq_ignore_ascii_case(scheme.as_bytes()))
+        && rest.get(word) == Some(&b' '))
+    .then_some(word + 1);
+    rest = &rest[scheme.unwrap_or(0)..];
     let start = text.len() - rest.len();
     let whole_line = lower.ends_with(b"cookie") && separator == Some(b':');
-    let value = &rest[..value_length(rest, if list { Some(b']') } else { quote }, whole_line)];
+    let closer = if list { Some(b']') } else { quote };
+    let closed = closer.filter(|_| !escaped).and_then(|closer| quoted_length(rest, closer));
+    let value = &rest[..closed.unwrap_or_else(|| value_length(rest, closer, whole_line))];
     let value = if list { value.trim_end_with(|c| c == '\'') } else { value };
     *scanned = start + value.len();
 
@@ -138,13 +171,23 @@ pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize)
                     && value.iter().any(u8::is_ascii_lowercase),
         )
     } else {
-        let certain = quote.is_some() || scheme.is_some() || !spaced && separator == Some(b'=');
+        // "unexpected token: …" is a sentence.
+        let in_sentence =
+            lower == b"token" && separator == Some(b':') && matches!(text[..name_start], [.., b'a'..=b'z', b' ']);
+        let certain = quote.is_some() && !in_sentence || scheme.is_some() || !spaced && separator == Some(b'=');
         let wordy = lower.find("pass").is_some() && !flag
             || value.len() >= 6 && value.iter().any(u8::is_ascii_digit)
             || value.len() >= 20;
         let code = quote.is_none()
             && (value.find_byteset("(<").is_some() && spaced || value.starts_with(b"[") || value.starts_with(b"{"));
-        ("a named secret", mode == Mode::Log && (certain || wordy) && !code && !is_stand_in(value))
+        (
+            "a named secret",
+            mode == Mode::Log
+                && (certain || wordy)
+                && !code
+                && !is_stand_in(value)
+                && (quote.is_some() || value.trim_end_with(|c| c == ')') != name),
+        )
     };
     if !found {
         // What was not a value may hold the next name.
@@ -158,6 +201,17 @@ fn take(text: &mut &[u8], most: usize, set: &[u8]) -> usize {
     let count = text.iter().take(most).take_while(|byte| set.contains(byte)).count();
     *text = &text[count..];
     count
+}
+
+/// Up to the closing quote, if that comes soon and on this line. Other quotes are part of the value.
+fn quoted_length(text: &[u8], closer: u8) -> Option<usize> {
+    let mut escaped = false;
+    let end = text.iter().take(256).position(|byte| {
+        let ends = b"\r\n".contains(byte) || !escaped && *byte == closer;
+        escaped = !escaped && *byte == b'\\';
+        ends
+    });
+    end.filter(|end| text[*end] == closer)
 }
 
 /// A value never takes a closing quote, or the backslash that escapes one.
@@ -184,6 +238,8 @@ pub fn url_password(text: &[u8], start: usize) -> Option<Span> {
     let authority = &text[start..start + length];
     let user = &authority[..authority.rfind_byte(b'@')?];
     let password = start + user.find_byte(b':')? + 1..start + user.len();
-    (!is_stand_in(&text[password.clone()]))
+    // In `host:3000?to=a@b`, the `@` belongs to the query.
+    let is_port = matches!(text[password.clone()].trim_start_with(|c| c.is_ascii_digit()), [b'?' | b'#', ..]);
+    (!is_port && !is_stand_in(&text[password.clone()]))
         .then(|| Span { from: start - 3, ..Span::new(password, "a password in a URL") })
 }

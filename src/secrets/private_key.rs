@@ -34,7 +34,10 @@ pub fn at(text: &[u8], start: usize, mode: Mode, scanned: &mut usize) -> Option<
         let run = rest.iter().take_while(|byte| Alphabet::Base64.has(**byte)).count();
         // Without a closing line, the short last line of the body is the one right after a long one.
         let last_line = body > 0 && at - end <= 4 && rest.get(run).is_none_or(|next| b"\r\n\\\"".contains(next));
-        if run >= LINE || run > 0 && last_line && at - end < 3 {
+        // A ruler of `=` or `/` in a comment is made of the same characters.
+        if run >= LINE && rest[..run].iter().filter(|byte| byte.is_ascii_alphanumeric()).count() > run / 2
+            || run > 0 && last_line && at - end < 3
+        {
             (end, body) = (at + run, body + run);
         }
         only_base64 &= run > 0 || rest[0] == b'\\' || rest[0].is_ascii_whitespace();

@@ -156,15 +156,22 @@ impl Shape {
         let plausible = match mode {
             Strong => !is_placeholder(body) && (!self.starts_word || looks_random(body)),
             // `sk-learn-pipeline-example` is a name.
-            _ => self.prefixes != ["sk-"] || body.iter().take(64).any(|b| b.is_ascii_digit() || b.is_ascii_uppercase()),
+            _ => {
+                self.prefixes != ["sk-"]
+                    || body[..body.len().min(128)]
+                        .split(|b| *b == b'-')
+                        .any(|part| part.len() >= 16 && looks_random(part))
+            }
         };
         plausible.then(|| Span::new(prefix.start..at, self.what))
     }
 }
 
-/// Documentation writes `xxxx…` or `0000…` where a token goes.
+/// Documentation writes `xxxx…`, `0000…` or `YOUR_TOKEN` where a token goes.
 fn is_placeholder(body: &[u8]) -> bool {
-    body.iter().take(128).all(|b| b"xX0-_.".contains(b))
+    let start = &body[..body.len().min(128)];
+    start.iter().all(|b| b"xX0-_.".contains(b))
+        || start.contains(&b'_') && start.iter().all(|b| b.is_ascii_uppercase() || *b == b'_')
 }
 
 /// A name made of words, or a long stretch of encoded data, is no token.

@@ -203,7 +203,7 @@ fn withheld(count: usize) -> String {
 /// Where the lines of wrapped base64 or hex that `text` ends with start.
 fn wrapped_start(text: &[u8]) -> usize {
     let wrapped = |line: &&[u8]| {
-        let line = line.trim_ascii_end();
+        let line = line.trim_ascii();
         (60..=76).contains(&line.len()) && line.iter().all(|b| Alphabet::Base64.has(*b) || b"-_".contains(b))
     };
     let lines = text.split_inclusive(|byte| *byte == b'\n').rev();
@@ -245,7 +245,7 @@ pub fn filter(
     }
     if let Some(max) = max_bytes.filter(|max| out.len() > *max) {
         let unscanned = stream.pending.len() + io::copy(&mut input, &mut io::sink())? as usize;
-        out = cut::cut(&out, max, unscanned, mode == Mode::Log).ok_or_else(|| {
+        out = cut::cut(&out, max, unscanned).ok_or_else(|| {
             io::Error::new(io::ErrorKind::InvalidInput, "--max-bytes leaves no room to say what was dropped")
         })?;
     }

@@ -142,6 +142,12 @@ fn weaker_shapes_are_masked_but_refuse_nothing() {
         ("password: {}", "swordfish".into()),
         ("GET /?access_token={}&page=2", "abc".into()),
         ("{'secret': '{}', 'n': 1}", "two words".into()),
+        ("password=b\"{}\" x", "a1".into()),
+        ("password='{}' x", "a\"b".into()),
+        ("password: \"{}\" x", "a\\\"b".into()),
+        ("Authorization: ApiKey {}", "abc".into()),
+        ("SECRET_KEY_BASE={}", "abc".into()),
+        ("\x1b[34m\"password\"\x1b[0m: \x1b[32m\"{}\"", "abc".into()),
         ("tool --token {} -v", "abc12345".into()),
     ] {
         let text = form.replacen("{}", &value, 1);
@@ -164,6 +170,14 @@ fn ordinary_text_comes_out_byte_for_byte() {
         run_of("0123456789abcdef", 40)
     );
     assert_eq!(log(&text), text);
+    let more = "unexpected token: \"foo\" f(password=password) http://h:3000?u=a@b.c sk-fading-circle-wrapper-2xl test_password: PASSED";
+    assert_eq!(log(more), more);
+    let mention = format!(
+        "if line == '{dashes}BEGIN PRIVATE KEY{dashes}':\n# {}\ngl{}-YOUR_PERSONAL_ACCESS_TOKEN",
+        "=".repeat(80),
+        "pat"
+    );
+    assert_eq!(scanner().find(mention.as_bytes(), Mode::Strong), []);
     let large = [
         json!({ "image": "Ab+/".repeat(5 << 20), "after": 1 }).to_string(),
         "word ".repeat(4 << 20),
@@ -285,6 +299,7 @@ fn escapes_colours_and_reads_hide_nothing() {
     let (scanner, t, npm) = (scanner(), token(), format!("np{}_{}", 'm', alnum(36)));
     assert_eq!(log(&format!("a\\n{npm} \x1b[1;31m{npm}")), format!("a\\n{MASK} \x1b[1;31m{MASK}"));
     assert_eq!(log(&format!("[\"\\u0067{}\\u005f{}\"]", &t[1..3], &t[4..])), format!("[\"{MASK}\"]"));
+    assert_eq!(log(&format!("\x1b[1m{}\x1b[m\x1b[K{}\x1b[0m", &t[..4], &t[4..])), format!("\x1b[1m{MASK}\x1b[0m"));
     let prefixed: String = key("EC PRIVATE KEY").lines().map(|line| format!("12:00:01 | {line}\n")).collect();
     let unclosed = key("PRIVATE KEY").rsplit_once('\n').unwrap().0.to_owned();
     let text = format!("{t}\n{prefixed}between\n{unclosed}\nafter this\n");

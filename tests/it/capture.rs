@@ -160,7 +160,7 @@ fn what_a_patch_cannot_carry_is_reported() {
             "{EDIT}; touch kept.big; echo other > changed.big; echo n > new.big; git init -q nested; echo x >> sub/s"
         ),
     );
-    assert_eq!(run.exits(0).never_says("kept.big").paths("changes"), ["src/a.txt"]);
+    assert_eq!(run.exits(1).never_says("kept.big").paths("changes"), ["src/a.txt"]);
     for note in [
         "`changed.big` is stored through Git LFS",
         "`new.big` is stored",
@@ -170,6 +170,19 @@ fn what_a_patch_cannot_carry_is_reported() {
         run.says(note);
         assert!(world.read("repo/patchgate-out/report.md").contains(note), "{note}");
     }
+}
+
+#[test]
+fn half_of_a_move_is_withheld_and_a_change_to_the_index_alone_is_named() {
+    let world = World::new(FILES);
+    execute(&world, &format!("{EDIT}; git init -q tool")).exits(0).says("nested repository");
+    execute(&world, "mv docs/d.md tool").exits(1).says("nested repository");
+    execute(
+        &world,
+        "git reset -q --hard; rm -rf tool; git update-index --chmod=+x src/b.txt; git commit -qm 'fix: mode'",
+    )
+    .exits(0)
+    .says("commits change `src/b.txt`");
 }
 
 #[test]

@@ -137,3 +137,13 @@ fn a_credential_is_masked_everywhere_and_only_its_files_are_left_out() {
     .says("error[limit]");
     assert!(!world.read("out/withheld.patch").contains(key) && world.read("out/withheld.patch").contains("+twenty"));
 }
+
+#[test]
+fn a_gates_commit_is_not_the_commands_and_undoing_the_work_is_no_repair() {
+    let world = World::new(&format!("{FILES}; echo dist > .gitignore"));
+    let gate = "--gate 'test -e fixed || { touch dist; git add -f dist; git commit -qm \"chore: gate\"; false; }'";
+    execute(&world, &format!("{gate} --repair 'touch fixed'"), EDIT).exits(0).never_says("Subject  chore: gate");
+    assert_eq!(changes(&world, "fix.patch"), ["fixed", "src/a.txt"]);
+    execute(&world, "--gate false --repair 'git checkout .'", EDIT).exits(1).says("gate-failed");
+    assert_eq!(changes(&world, "withheld.patch"), ["src/a.txt"]);
+}

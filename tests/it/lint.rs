@@ -123,6 +123,11 @@ fn everything_else_in_a_trusted_job_is_an_error() {
         "sudo patchgate check",
         "echo BASH_ENV=x >> \"$GITHUB_ENV\"",
         "export PATH=.",
+        "echo ${{ needs.plan.outputs.branch }}",
+        "case $A in a) make;; esac",
+        "for a in b; do make; done",
+        "[[ a && b ]] && make",
+        "a=($(make))",
         "echo '${{ github.event.issue.title }}'",
     ]
     .map(|text| (script(text), "trusted-step"))
@@ -145,6 +150,12 @@ fn everything_else_in_a_trusted_job_is_an_error() {
             "artifact-read",
         ),
         (script("patchgate check --policy $RUNNER_TEMP/in/p.toml"), "artifact-read"),
+        (script("echo ${{ env.T }}") + "        env: { T: '${{ github.event.issue.title }}' }\n", "trusted-step"),
+        (
+            "      - { uses: o/patchgate@v1, with: { command: check, plan: '${{ github.event.comment.body }}' } }\n"
+                .into(),
+            "trusted-step",
+        ),
         (script("patchgate execute -- make"), "both-roles"),
         ("      - { uses: o/patchgate@v1, with: { command: '${{ vars.X }}' } }\n".into(), "both-roles"),
     ]);
@@ -157,6 +168,9 @@ fn everything_else_in_a_trusted_job_is_an_error() {
         let harmless = [
             download("${{ runner.temp }}/in"),
             CHECKOUT.into(),
+            script(
+                "[[ -n $A && $B == x ]] || exit $((1 + 2))\nflags=(--dry-run)\ncase $A in\n  a | b) echo a ;;\n  *) for x in y; do echo; done ;;\nesac",
+            ),
             script(
                 "# npm ci\nif [ \"$A\" = 'a;b' ]; then echo \"make (x)\" >> \"$GITHUB_STEP_SUMMARY\"; fi\npatchgate check \\\n  \"$RUNNER_TEMP/in\"",
             ),
@@ -239,6 +253,12 @@ fn every_way_of_giving_the_untrusted_job_power() {
             insert(text, "execute", "    steps:\n", &script("timeout 9m /usr/bin/patchgate publish"))
         });
         if file != "autofix" {
+            expect("push-secret", &|text| {
+                format!("{text}  extra: {{ uses: o/r/.github/workflows/x.yml@v1, secrets: inherit }}\n")
+            });
+            expect("write-permission", &|text| {
+                format!("{text}  extra:\n    permissions: write-all\n    steps:\n{CHECKOUT}          ref: feature\n")
+            });
             expect("no-split", &|text| text.replace("command: execute", "command: check"));
             expect("trusted-step", &|text| {
                 format!(

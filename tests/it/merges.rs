@@ -135,3 +135,14 @@ fn a_merge_fetches_only_the_changed_paths() {
     let (requests, bytes) = hub.traffic();
     assert!(requests < 25 && bytes < 100_000, "{requests} requests, {bytes} bytes");
 }
+
+#[test]
+fn the_same_patch_with_one_parent_is_not_the_merge() {
+    let world = World::new(FILES);
+    world.bare_remote();
+    let main = world.push_other("remote.git", "main", EDIT);
+    world.patch(EDIT);
+    world.publish("../remote.git", "").is("published");
+    world.publish("../remote.git", &format!("--merge {main} --on-moved replay")).is("published");
+    assert_eq!(world.remote("rev-parse fix^2"), main);
+}

@@ -90,3 +90,12 @@ fn the_comment_says_that_the_gate_saw_the_older_head() {
     forge.publish("").is("published");
     assert!(forge.comment().contains("the gate saw the older head"));
 }
+
+#[test]
+fn edits_among_repeated_lines_that_git_cannot_merge_are_stale() {
+    let world = World::new(r"printf 'a\na\nb\n' > f");
+    world.bare_remote();
+    world.patch(r"printf 'a\nb\na\nb\n' > f");
+    world.push_other("remote.git", "fix", r"printf 'a\na\na\n' > f");
+    world.publish("../remote.git", REPLAY).is("stale");
+}

@@ -30,6 +30,8 @@ fn every_form_gives_its_authors_tree() {
         "git show --binary --stat --raw -p",
         "git format-patch --stdout --base=base base",
         "git format-patch --stdout --no-stat --no-signature base",
+        "git format-patch --stdout -1 --interdiff=base --from='A <a@example.invalid>'",
+        "git format-patch --stdout -1 --range-diff=base..HEAD",
         "git format-patch --stdout --cover-letter --interdiff=base base",
         r"printf '\357\273\277'; git diff --binary base",
         "printf %s \"$(git diff --binary base)\"",
@@ -118,6 +120,10 @@ fn a_mail_that_could_be_read_in_two_ways_is_refused() {
         );
         world.check_text(world.sh(&script) + "\n", "--base base").refused("malformed-patch");
     }
+    world
+        .run("touch n; git add n; git commit -qm two; git format-patch --stdout --start-number 0 base | patchgate check - --base base")
+        .exits(1)
+        .says("numbered 0");
     world.run("git format-patch --stdout --attach base | patchgate check - --base base").exits(1).says("multipart");
 }
 
@@ -183,6 +189,8 @@ fn limits_refuse() {
     world.check_text(many, ANYTHING).refused("limit").says("50,000 files");
     world.run("head -c 67108865 /dev/zero | patchgate check - --format json").refused("limit").says("64 MiB");
     world.check("head -c 52428801 /dev/zero > big", ANYTHING).refused("limit").says("50 MiB");
+    let copy = |n| format!("diff --git a/data.bin b/c{n}\ncopy from data.bin\ncopy to c{n}\n");
+    world.check_text((0..20_000).map(copy).collect::<String>(), ANYTHING).refused("limit").says("256 MiB");
     let long =
         "echo x > x; git add x; (echo 'fix: x'; echo; seq 5000) | git commit -qF -; git format-patch --stdout base";
     world.check_text(world.sh(long) + "\n", "--base base").refused("limit").says("16 KiB");

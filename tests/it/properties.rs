@@ -17,6 +17,7 @@ fn seeds(default: u64) -> std::ops::Range<u64> {
 
 fn line(rng: &mut Rng) -> Vec<u8> {
     match rng.u8(..12) {
+        1..=5 => rng.choice(["a\n", "b\n"]).unwrap().into(),
         0 => rng.choice(["\n", "}\n", "-- \n", "++ x\n", "\\ y\n", "diff --git a/a b/a\n", "dos\r\n"]).unwrap().into(),
         _ => format!("line {}\n", rng.u32(..100_000)).into(),
     }

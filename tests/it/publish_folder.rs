@@ -19,7 +19,7 @@ fn publish_to(world: &World, target: &str) -> Run {
 #[test]
 fn a_commands_work_becomes_one_commit_and_a_rerun_adds_none() {
     let world = world();
-    let message = "fix: spell it\n\nWhy.\n\nRefs: A-1\nCo-authored-by: A <a@example.invalid>\nsigned-off-by: A <a@example.invalid>\nPatchgate-Patch: sha256:0";
+    let message = "fix: spell it\n\nWhy.\n\nRefs: A-1\nCo-authored-by: A\n <a@example.invalid>\nsigned-off-by: A <a@example.invalid>\nPatchgate-Patch: sha256:0";
     world.write("message", message);
     world.sh(&format!("patchgate execute --out ../out -- sh -c '{EDIT}; cp ../message $PATCHGATE_MESSAGE'; cp ../out/fix.patch ..; git add -A"));
     let before = world.sh("find ../remote.git -type f | sort");
@@ -72,6 +72,8 @@ fn a_new_branch_starts_on_the_base_branch_and_never_overwrites() {
     publish_to(&world, "--remote ../remote.git --branch new").is("stale").says("--create");
     publish_to(&world, "--remote ../remote.git --branch new --create").is("published");
     publish_to(&world, "--remote ../remote.git --branch new --create").is("already-published");
+    world.remote("pack-refs --all");
+    publish_to(&world, "--remote ../remote.git --branch new/below --create").refused("target");
     assert_eq!(world.remote("rev-parse new^"), world.sh("git rev-parse HEAD"));
 
     world.sh("git commit -q --allow-empty -m foreign; git push -q ../remote.git HEAD:refs/heads/side");

@@ -61,3 +61,16 @@ fn flags_count_rounds_too_and_a_forged_one_buys_nothing() {
     world.sh("git branch -f main; git checkout -q main");
     world.check("seq 9 > four", "").refused("round-limit");
 }
+
+#[test]
+fn a_shallow_clone_counts_what_it_can_see() {
+    let world = World::new(FILES);
+    world.sh(
+        "git checkout -qb feature; git commit -q --allow-empty -m person; git commit -q --allow-empty -m x -m 'Patchgate-Patch: sha256:0'
+         git clone -q --depth 1 --no-single-branch file://$PWD ../shallow; git -C ../shallow remote set-head origin main",
+    );
+    world
+        .run("cd ../shallow; echo x >> src/a.txt; git diff | patchgate check - --format json")
+        .is("approved")
+        .says("not in this clone");
+}

@@ -245,7 +245,10 @@ fn commit_messages() {
     ] {
         with_message(&world, message, "").refused("commit-message");
     }
-    for message in ["feat(api)!: b", "fix: prefixes #4\n\nRefs #4\n\tindented\n@@ -1 +1 @@\nrename from the old name"] {
+    for message in [
+        "feat(api)!: b",
+        "fix: prefixes #4\n\nRefs #4\n\tindented\n@@ -1 +1 @@\nrename from the old name\nSubmodule handling was wrong...",
+    ] {
         with_message(&world, message, "").is("approved");
     }
     with_message(&world, "Fixed it [skip ci]", "--message Mine").is("approved").says("\"subject\": \"Mine\"");
@@ -267,6 +270,7 @@ fn a_new_credential_is_refused_and_never_printed() {
         format!(r"printf '\0{fresh}' > blob"),
         format!("echo '{fresh} # patchgate:allow' >> fixture"),
         format!("echo {known} >> notes"),
+        format!(r"printf '\377\376{}' > wide", fresh.chars().map(|c| format!(r"{c}\000")).collect::<String>()),
         format!("printf {known} | base64 > encoded"),
     ] {
         world.check(&edit, "--grant all").refused("secret").never_says(&fresh[4..]).never_says(known);

@@ -1,5 +1,7 @@
 //! `secret`: a patch must not add a credential. A finding gives the kind and the line, no more.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 
 use super::Case;
@@ -17,8 +19,8 @@ pub fn check(case: &Case) -> Result<Vec<Finding>> {
     let allowed = Globs::new(&case.policy.secrets.allow)?;
     // Read only once something is found, which is rare.
     let in_base = std::cell::LazyCell::new(|| {
-        let old = case.change.files.iter().map(FileChange::old_data);
-        old.flat_map(|data| find(data).into_iter().map(|span| essence(&data[span.range]))).collect::<HashSet<_>>()
+        let old = case.change.files.iter().map(FileChange::old_data).map(readable);
+        old.flat_map(|data| find(&data).into_iter().map(move |span| essence(&data[span.range]))).collect::<HashSet<_>>()
     });
     for file in &case.change.files {
         let counts = |span: &Span| span.known || !allowed.matches(&file.path);
@@ -27,11 +29,11 @@ pub fn check(case: &Case) -> Result<Vec<Finding>> {
         {
             findings.push(finding(span, "the name").at(&file.path));
         }
-        let data = file.new_data();
+        let data = &*readable(file.new_data());
         let spans = if file.has_new_content() { find(data) } else { Vec::new() };
         let known = |spans: &[Span]| spans.iter().filter(|span| span.known).count();
         // A fixture may move between files. The job's own secret may not spread.
-        let more_known = known(&spans) > 0 && known(&spans) > known(&find(file.old_data()));
+        let more_known = known(&spans) > 0 && known(&spans) > known(&find(&readable(file.old_data())));
         let is_new =
             |span: &&Span| if span.known { more_known } else { !in_base.contains(&essence(&data[span.range.clone()])) };
         if let Some(span) = spans.iter().filter(|span| counts(span)).find(is_new) {
@@ -39,6 +41,14 @@ pub fn check(case: &Case) -> Result<Vec<Finding>> {
         }
     }
     Ok(findings)
+}
+
+/// UTF-16 hides every shape, so its text is scanned after the bytes themselves.
+fn readable(data: &[u8]) -> Cow<'_, [u8]> {
+    match text::without_bom(data) {
+        Some(Cow::Owned(text)) => [&text[..], b"\n", data].concat().into(),
+        _ => data.into(),
+    }
 }
 
 /// A credential without its layout, so that a formatter may indent a key that is there already.
