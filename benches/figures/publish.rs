@@ -41,6 +41,7 @@ pub fn compare() {
     for (files, latencies) in [(1_000, &[0, 50][..]), (10_000, &[0]), (100_000, &[0, 50])] {
         let mut world = fixtures::repository(files, 1000);
         let hub = Hub::new(&world);
+        world.remote("repack -adq");
         let edited = (0..10)
             .map(|n| path(n * files / 10 + n, files))
             .map(|path| (path.clone(), world.run(&format!("git show main:{path}")).out + "// fixed\n"));

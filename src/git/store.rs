@@ -68,8 +68,7 @@ impl Store {
     pub fn add(&mut self, kind: Kind, data: impl Into<Bytes>) -> Result<ObjectId> {
         let object = Object::new(self.hash, kind, data)?;
         let id = object.id;
-        if !self.objects.contains_key(&id) {
-            self.objects.insert(id, object);
+        if self.objects.insert(id, object).is_none() {
             self.made.insert(id);
         }
         Ok(id)

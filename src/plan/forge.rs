@@ -83,7 +83,7 @@ impl Planner<'_> {
         let mut pulls = self.api.pulls_from(&repo.full_name, branch, "open")?;
         pulls.retain(|pull| pull.head.repo.as_ref().is_some_and(|head| head.id == repo.id));
         if pulls.len() > 1 {
-            pulls.retain(|pull| pull.head.sha == run.head_sha.to_string());
+            pulls.retain(|pull| git::parse_id(&pull.head.sha) == Ok(run.head_sha));
         }
         match &pulls[..] {
             [pull] => Ok(pull.number),

@@ -314,7 +314,7 @@ fn escapes_colours_and_reads_hide_nothing() {
     let line = format!("{t} ").repeat(250_000);
     assert!(
         log(&line) == format!("{MASK} ").repeat(250_000)
-            && log(&json!([line]).to_string()) == json!([log(&line)]).to_string()
+            && log(&format!("[\"{line}\"]")) == format!("[\"{}\"]", log(&line))
     );
 }
 

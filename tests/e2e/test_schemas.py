@@ -31,7 +31,10 @@ def strict(schema, whole):
 
 def test_rest_requests_and_replies():
     paths = json.loads((OCTOKIT / "openapi/generated/api.github.com.deref.json").read_text())["paths"]
-    routes = [(re.compile(re.sub(r"\{\w+(_number|_id)\}", r"\\d+", path).replace("{", "(?#").replace("}", ")[^/]+")), path) for path in paths]
+    routes = [
+        (re.compile(re.sub(r"\{\w+(_number|_id)\}", r"\\d+", path).replace("{", "(?#").replace("}", ")[^/]+")), path)
+        for path in paths
+    ]
     checked = set()
     for exchange in (exchange for exchange in EXCHANGES if exchange["path"].startswith("/api/v3/")):
         path = next(path for pattern, path in routes if pattern.fullmatch(exchange["path"].removeprefix("/api/v3")))

@@ -56,7 +56,9 @@ def act(repo, template, script, event_name, event, flags="", run_id=1, file=None
 
 def test_a_fix_is_pushed(repo):
     head = repo.pull()
-    _, passed = act(repo, "review-address", f'{FIX}; ! env | grep -e ^PGATE_ -e ^PATCHGATE_TOKEN', "issue_comment", COMMENT)
+    _, passed = act(
+        repo, "review-address", f"{FIX}; ! env | grep -e ^PGATE_ -e ^PATCHGATE_TOKEN", "issue_comment", COMMENT
+    )
     tip = repo.fetch("feature")
     assert passed and repo.place.sh(f"git rev-parse {tip}^; git show {tip}:src/a | sed -n 5p") == f"{head}\nfive"
     [comment] = repo.comments()
@@ -101,7 +103,9 @@ def test_an_issue_becomes_a_pull_request_for_a_writer_only(repo):
 
 def test_a_forks_formatter_is_published_from_another_run(repo):
     head = repo.pull("contrib")
-    assert act(repo, "autofix", FIX, "pull_request", {"pull_request": {"number": 1, "head": {"sha": head}}}, run_id=5)[1]
+    assert act(repo, "autofix", FIX, "pull_request", {"pull_request": {"number": 1, "head": {"sha": head}}}, run_id=5)[
+        1
+    ]
     fork = repo.api("GET", "/pulls/1")["head"]["repo"]
     run = {"id": 5, "event": "pull_request", "conclusion": "success", "head_sha": head, "head_branch": "feature"}
     event = {"workflow_run": run | {"head_repository": fork, "pull_requests": []}}
