@@ -10,7 +10,7 @@ use super::session::{Audience, Session, settle};
 use crate::artifact::{self, Artifact, Verdict};
 use crate::decide::{Decision, Judge};
 use crate::error::{Error, Result};
-use crate::git::{self, Branch, Local, ObjectId, Refs, Remote, Repository, Store, tree};
+use crate::git::{self, Branch, Local, ObjectId, Refs, Remote, Repository, Store};
 use crate::github::{Api, RepoName};
 use crate::net;
 use crate::patch::{Patch, Saved};
@@ -158,8 +158,7 @@ fn read_artifact(path: &Path, decision: &mut Decision) -> Result<Artifact> {
 fn warm_up(store: &mut Store, base: ObjectId, patch: Option<&[u8]>, policy: Option<&PolicySource>) -> Result<()> {
     let saved = patch.and_then(|bytes| Saved::decode(bytes).ok());
     let parsed = saved.as_ref().and_then(|saved| Patch::parse(saved).ok());
-    let files = parsed.iter().flat_map(Patch::paths).map(|path| (base, path.as_ref()));
-    tree::prefetch(store, files.chain(policy.map(|source| (source.commit, POLICY_PATH.as_bytes()))))
+    parsed.unwrap_or_default().prefetch(store, base, policy.map(|source| (source.commit, POLICY_PATH.as_bytes())))
 }
 
 fn connect(args: &Args, remote: &str, base: ObjectId, needs_api: bool) -> Result<(Rc<dyn Repository>, Option<Api>)> {

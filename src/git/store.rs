@@ -17,13 +17,15 @@ pub struct Store {
     trees: HashMap<ObjectId, Rc<Tree>>,
     /// Objects that we computed, and that no repository is known to have.
     made: HashSet<ObjectId>,
+    /// Blobs that will probably be wanted. They ride along with the next request for trees.
+    pub likely: Vec<ObjectId>,
 }
 
 impl Store {
     /// Reads from each of `sources` in turn.
     pub fn new(hash: HashKind, sources: Vec<Rc<dyn Repository>>) -> Self {
         let (objects, trees, made) = Default::default();
-        Self { hash, budget: Budget::default(), sources, objects, trees, made }
+        Self { hash, budget: Budget::default(), sources, objects, trees, made, likely: Vec::new() }
     }
 
     pub fn has(&self, id: ObjectId) -> bool {
@@ -35,6 +37,14 @@ impl Store {
         let mut wants: Vec<_> = wants.into_iter().filter(|(id, _)| !self.has(*id)).collect();
         wants.sort_unstable();
         wants.dedup();
+        if !self.likely.is_empty() && wants.iter().any(|(_, kind)| *kind == Kind::Tree) {
+            let guesses = std::mem::take(&mut self.likely).into_iter().map(|id| (id, Kind::Blob));
+            // A wrong guess spoils the request, which is then made again without any.
+            match self.load(guesses.chain(wants.iter().copied()).collect::<Vec<_>>()) {
+                Err(error) if error.kind == ErrorKind::Missing => wants.retain(|(id, _)| !self.has(*id)),
+                other => return other,
+            }
+        }
         for source in self.sources.clone() {
             if !wants.is_empty() {
                 let objects = source.objects(&wants, &mut self.budget)?;

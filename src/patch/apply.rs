@@ -29,7 +29,7 @@ pub fn apply(store: &mut Store, base: ObjectId, patch: &Patch) -> Result<ObjectI
             hint,
         )));
     }
-    tree::prefetch(store, patch.paths().map(|path| (base, path.as_ref()))).map_err(single)?;
+    patch.prefetch(store, base, None).map_err(single)?;
     let root = store.commit(base).map_err(single)?.tree;
     let mut work = Work { store, root, edits: Edits::new(), converted: patch.converted };
     for step in &patch.steps {

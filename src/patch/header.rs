@@ -167,7 +167,12 @@ fn split_names<'a>(text: &'a [u8], moved: Option<&[Name; 2]>, line: usize) -> Re
         text.len().checked_sub(1 + from + to).map(|prefixes| from + prefixes / 2)
     };
     let space = space.filter(|at| text.get(*at) == Some(&b' '));
-    let space = space.ok_or_else(|| malformed(line, "the names in the header disagree"))?;
+    let cause = if text.ends_with(b" ") {
+        "spaces were added at the end of the line"
+    } else {
+        "the names in the header disagree"
+    };
+    let space = space.ok_or_else(|| malformed(line, cause))?;
     Ok([name(&text[..space], line)?, name(&text[space + 1..], line)?])
 }
 

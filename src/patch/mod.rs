@@ -19,7 +19,7 @@ use self::reader::Reader;
 pub use self::saved::Saved;
 use self::section::Section;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::RepoPath;
+use crate::git::{Mode, ObjectId, RepoPath, Store, tree};
 use crate::limits;
 
 #[derive(Default)]
@@ -68,6 +68,17 @@ impl<'a> Patch<'a> {
         }
         self.steps.push(sections);
         Ok(())
+    }
+
+    /// Fetches what applying to `base` will read, along with the paths of `also`, in shared requests.
+    pub fn prefetch(&self, store: &mut Store, base: ObjectId, also: Option<(ObjectId, &[u8])>) -> Result<()> {
+        // Full ids save the round trip for the blobs. They are hints: the tree says what a file is.
+        let headers = self.steps.first().into_iter().flatten().map(|section| &section.header);
+        let ids = headers
+            .filter(|header| header.old_mode != Some(Mode::Submodule))
+            .filter_map(|header| ObjectId::from_hex(header.ids?[0]).ok());
+        store.likely = ids.filter(|id| id.kind() == base.kind() && !id.is_null()).collect();
+        tree::prefetch(store, self.paths().map(|path| (base, path.as_ref())).chain(also))
     }
 
     /// Every path that applying reads or writes.

@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn skip_blank_lines(&mut self) {
-        while self.peek().is_some_and(<[u8]>::is_empty) {
+        while self.peek().is_some_and(|line| line.trim_ascii().is_empty()) {
             self.advance();
         }
     }

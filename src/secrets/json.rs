@@ -176,7 +176,12 @@ impl<'a> Walk<'a> {
         let within = |span: &Span| {
             span.range.start.max(inside.start) - inside.start..span.range.end.min(inside.end) - inside.start
         };
-        if !escapes && spans.is_empty() && self.scanner.patterns.is_empty() {
+        // With only simple escapes, whatever decoding could bring to light starts with a literal that is there already.
+        let may_hide = || {
+            let disguises = |at: usize| matches!(source.get(at + 1), Some(b'\\' | b'u' | b'/'));
+            memchr::memchr_iter(b'\\', source).any(disguises) || self.scanner.automaton.is_match(source)
+        };
+        if spans.is_empty() && self.scanner.patterns.is_empty() && !(escapes && may_hide()) {
             return;
         }
         let decoded = Decoded::new(source);

@@ -27,6 +27,7 @@ fn every_form_gives_its_authors_tree() {
         "git diff --binary -B -C -W --abbrev=4 base",
         "git -c diff.noprefix=true -c core.quotePath=false diff --binary base",
         "git -c diff.mnemonicPrefix=true diff --binary base",
+        "git diff --binary base; echo '  '",
         "git show --binary --stat --raw -p",
         "git format-patch --stdout --base=base base",
         "git format-patch --stdout --no-stat --no-signature base",
@@ -103,6 +104,8 @@ fn what_is_outside_the_grammar_is_refused_with_its_line() {
         (edit("@@ -5 +5 @@\n-5\n+x\n@@ -2 +2 @@\n-2\n+x\n"), "out of order"),
         (edit("@@ -5 +9 @@\n-5\n+x\n"), "two line numbers"),
         (edit("@@ -5 +5 @@\n 5\n"), "changes nothing"),
+        (good.replace('\n', "\r"), "end in CR alone"),
+        (good.replace('\n', "  \n"), "spaces were added"),
         ("All fixed!\n".into(), "not a patch"),
     ] {
         let run = world.check_text(&patch, "");

@@ -29,6 +29,23 @@ fn git_and_libgit2_read_back_what_was_pushed() {
 }
 
 #[test]
+fn full_ids_save_a_request_and_a_false_one_is_still_a_mismatch() {
+    let world = World::new(FILES);
+    let hub = Hub::new(&world);
+    let requests = |option: &str| {
+        world.sh(&format!("{EDIT}; git diff {option} > ../fix.patch"));
+        world.publish(&hub.url(), "--dry-run").is("approved");
+        hub.traffic().0
+    };
+    assert_eq!(requests("") - 1, requests("--full-index"));
+    world.write(
+        "fix.patch",
+        world.read("fix.patch").replace(&world.sh("git rev-parse HEAD:src/a.txt"), &"1".repeat(40)),
+    );
+    world.publish(&hub.url(), "").refused("base-mismatch");
+}
+
+#[test]
 fn the_token_is_sent_and_never_printed() {
     let (mut world, hub, _) = setup();
     let (right, wrong) = (token(1), token(2));
