@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::audience::{Audience, settle};
 use super::flags::LocalFlags;
-use super::session::{Audience, Session, settle};
+use super::known::Known;
 use crate::artifact::{self, Artifact, Verdict};
 use crate::decide::{Decision, Judge, Outcome};
 use crate::error::Result;
@@ -23,10 +24,10 @@ pub struct Args {
     flags: LocalFlags,
 }
 
-pub fn run(args: Args, session: &mut Session) -> Result<u8> {
+pub fn run(args: Args, known: &Known) -> Result<u8> {
     let repo = Rc::new(Local::discover(&args.repo)?);
     let (plan, mut store) = args.flags.plan(&repo, Some(&args.artifact))?;
-    let scanner = session.scanner(Some(&plan.policy))?;
+    let scanner = known.scanner(Some(&plan.policy))?;
     let (mut decision, mut job_report) = (Decision::new(), None);
     decision.describe(&plan);
     let result = Artifact::read(&args.artifact).map(|artifact| {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::flags::{Format, LocalFlags, duration};
-use super::session::Session;
+use super::known::Known;
 use crate::artifact::{self, Verdict};
 use crate::decide::{Decision, Judge, Outcome};
 use crate::error::{Error, Result};
@@ -57,7 +57,7 @@ pub struct Args {
     flags: LocalFlags,
 }
 
-pub fn run(args: Args, session: &mut Session) -> Result<u8> {
+pub fn run(args: Args, known: &mut Known) -> Result<u8> {
     // First of all, so that no way out of here leaves an earlier run's patch to be uploaded.
     execute::clear(&args.out)?;
     if let Some(name) = [TOKEN_VARIABLE, KEY_VARIABLE].into_iter().find(|name| text::variable(name).is_some()) {
@@ -67,11 +67,11 @@ pub fn run(args: Args, session: &mut Session) -> Result<u8> {
     if let Some(name) = args.secret.iter().find(|name| environment::is_control(name)) {
         return Err(Error::usage(format!("--secret {name}: that variable is never passed on"), "Remove the flag."));
     }
-    session.learn(&args.secret)?;
-    session.known.extend(environment::withheld_tokens());
+    known.learn(&args.secret)?;
+    known.values.extend(environment::withheld_tokens());
     let repo = Rc::new(Local::discover(Path::new("."))?);
     let (plan, _) = args.flags.plan(&repo, None)?;
-    let scanner = session.scanner(Some(&plan.policy))?;
+    let scanner = known.scanner(Some(&plan.policy))?;
     let format = args.flags.format;
     let job = Job {
         command: args.command,

@@ -1,16 +1,17 @@
 //! The command line: flags in, exit code out. One file for each subcommand.
 
+mod audience;
 mod check;
 mod execute;
 mod flags;
 mod generate;
 mod init;
+mod known;
 mod lint;
 mod no_exec;
 mod plan;
 mod publish;
 mod redact;
-mod session;
 
 use std::process::ExitCode;
 
@@ -54,19 +55,19 @@ enum Command {
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
     let trusted = matches!(command, Command::Plan(_) | Command::Check(_) | Command::Publish(_));
-    let mut session = session::Session::default();
+    let mut known = known::Known::default();
     let outcome = (if trusted { no_exec::forbid() } else { Ok(()) }).and_then(|()| match command {
-        Command::Plan(args) => plan::run(args, &mut session),
-        Command::Execute(args) => execute::run(args, &mut session),
-        Command::Check(args) => check::run(args, &mut session),
-        Command::Publish(args) => publish::run(args, &mut session),
+        Command::Plan(args) => plan::run(args, &known),
+        Command::Execute(args) => execute::run(args, &mut known),
+        Command::Check(args) => check::run(args, &known),
+        Command::Publish(args) => publish::run(args, &known),
         Command::Lint(args) => lint::run(&args),
-        Command::Redact(args) => redact::run(args, &mut session),
+        Command::Redact(args) => redact::run(args, &mut known),
         Command::Init(args) => init::run(&args),
         Command::Generate(args) => generate::run(&args),
     });
     ExitCode::from(outcome.unwrap_or_else(|mut error| {
-        if let Ok(scanner) = session.scanner(None) {
+        if let Ok(scanner) = known.scanner(None) {
             for text in [&mut error.message, &mut error.hint] {
                 *text = scanner.redact_text(text, Mode::Log);
             }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::audience::{Audience, settle};
 use super::flags::{Comment, DeliveryFlags, Format, RuleFlags, ServerFlags, checked};
-use super::session::{Audience, Session, settle};
+use super::known::Known;
 use crate::decide::{Decision, Outcome};
 use crate::error::{Error, Result};
 use crate::git::{self, Branch};
@@ -73,7 +74,7 @@ fn merge_choice(text: &str) -> Result<MergeChoice, String> {
     }
 }
 
-pub fn run(args: Args, session: &mut Session) -> Result<u8> {
+pub fn run(args: Args, known: &Known) -> Result<u8> {
     let named = args.pr.map(event::Subject::Pull).or(args.issue.map(event::Subject::Issue));
     let event =
         named.map_or_else(|| event::read(text::variable("GITHUB_EVENT_PATH").map(PathBuf::from).as_deref()), Ok)?;
@@ -117,7 +118,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<u8> {
         }
         Err(error) => settle(&mut decision, Err(error))?,
     }
-    let (scanner, comment) = (session.scanner(None)?, Some((&api, args.comment)));
+    let (scanner, comment) = (known.scanner(None)?, Some((&api, args.comment)));
     // Standard output is where a plan is expected, so text about its absence goes elsewhere.
     let audience =
         Audience { format: args.format, scanner: &scanner, subject: subject.as_ref(), job_report: None, comment };

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use reqwest::Url;
 
+use super::audience::{Audience, settle};
 use super::flags::{Comment, DeliveryFlags, Format, PlanFlags, ServerFlags};
-use super::session::{Audience, Session, settle};
+use super::known::Known;
 use crate::artifact::{self, Artifact, Verdict};
 use crate::decide::{Decision, Judge};
 use crate::error::{Error, Result};
@@ -61,14 +62,14 @@ pub struct Args {
     server: ServerFlags,
 }
 
-pub fn run(args: Args, session: &mut Session) -> Result<u8> {
+pub fn run(args: Args, known: &Known) -> Result<u8> {
     match args.trusted.read(Some(&args.artifact))? {
-        Some(plan) => from_plan(&args, plan, session),
-        None => from_flags(&args, session),
+        Some(plan) => from_plan(&args, plan, known),
+        None => from_flags(&args, known),
     }
 }
 
-fn from_plan(args: &Args, mut plan: Plan, session: &Session) -> Result<u8> {
+fn from_plan(args: &Args, mut plan: Plan, known: &Known) -> Result<u8> {
     args.delivery.apply(&mut plan.delivery);
     let (Some(subject), Some(target)) = (&plan.subject, &plan.target) else {
         return Err(Error::usage("the plan names no branch to publish to", "Make it with `patchgate plan`."));
@@ -85,7 +86,7 @@ fn from_plan(args: &Args, mut plan: Plan, session: &Session) -> Result<u8> {
     let net = args.server.net(addresses.all())?;
     let api = args.server.api(&net, subject.repository.clone())?;
     let site = Site::new(&net, &api, subject.fork.as_ref(), Some(plan.base));
-    let scanner = session.scanner(Some(&plan.policy))?;
+    let scanner = known.scanner(Some(&plan.policy))?;
 
     let mut decision = Decision::new();
     decision.describe(&plan);
@@ -106,7 +107,7 @@ fn from_plan(args: &Args, mut plan: Plan, session: &Session) -> Result<u8> {
     Ok(Audience { format: args.format, scanner: &scanner, subject: Some(subject), job_report, comment }.tell(decision))
 }
 
-fn from_flags(args: &Args, session: &Session) -> Result<u8> {
+fn from_flags(args: &Args, known: &Known) -> Result<u8> {
     let (Some(remote), Some(branch), Some(base)) = (&args.remote, &args.branch, args.base) else {
         return Err(Error::usage("there is no target", "Pass --plan, or --remote, --branch and --base."));
     };
@@ -129,7 +130,7 @@ fn from_flags(args: &Args, session: &Session) -> Result<u8> {
         (plan.target, plan.merge, plan.delivery) = (Some(target.clone()), args.merge.map(Parent), delivery);
         rounds::count(&mut store, &mut plan, base_tip(&target, &refs))?;
         decision.describe(&plan);
-        let judge = Judge { plan: &plan, scanner: scanner.insert(session.scanner(Some(&plan.policy))?) };
+        let judge = Judge { plan: &plan, scanner: scanner.insert(known.scanner(Some(&plan.policy))?) };
         let publisher = Publisher {
             judge,
             target: &target,
@@ -141,7 +142,7 @@ fn from_flags(args: &Args, session: &Session) -> Result<u8> {
         publisher.run(&mut store, &refs, patch, &mut decision)
     });
     settle(&mut decision, result)?;
-    let scanner = scanner.map_or_else(|| session.scanner(None), Ok)?;
+    let scanner = scanner.map_or_else(|| known.scanner(None), Ok)?;
     let job_report = artifact.as_ref().ok().and_then(|artifact| artifact.report.as_deref());
     Ok(Audience { format: args.format, scanner: &scanner, subject: None, job_report, comment: None }.tell(decision))
 }

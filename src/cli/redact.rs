@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::flags::checked;
-use super::session::Session;
+use super::known::Known;
 use crate::error::{Error, Result};
 use crate::git::{Local, Store};
 use crate::plan::{Overrides, PolicySource};
@@ -41,11 +41,11 @@ enum Kind {
     Source,
 }
 
-pub fn run(args: Args, session: &mut Session) -> Result<u8> {
-    session.learn(&args.secret)?;
+pub fn run(args: Args, known: &mut Known) -> Result<u8> {
+    known.learn(&args.secret)?;
     let mut policy = nearby_policy(args.policy)?;
     policy.secrets.patterns.extend(args.pattern);
-    let scanner = session.scanner(Some(&policy))?;
+    let scanner = known.scanner(Some(&policy))?;
     let mode = match args.kind {
         Kind::Log => Mode::Log,
         Kind::Source => Mode::Source,

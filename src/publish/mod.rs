@@ -168,7 +168,7 @@ impl Publisher<'_> {
             (true, _) => "It is never overwritten. Delete it, or choose another branch name.",
             _ if what == "does not exist" => "Restore the branch, or pass `--create` to make a new one.",
             (_, OnMoved::Stale) => {
-                "Run the job again on the new head. `--on-moved replay` saves that where the changes merge."
+                "Run the job again on the new head. With `--on-moved replay`, a fix that still merges is pushed anyway."
             }
             _ => "Run the job again on the new head.",
         };

@@ -58,7 +58,7 @@ impl Report<'_> {
     fn finding_list(&self) -> String {
         let decision = &self.decision;
         let item = |label: String, message: &str, hint: &str| {
-            format!("- {label}: {}\n  {}\n", sentence(&clip(message)), sentence(&clip(hint)))
+            format!("- {label}: {}\n  → {}\n", sentence(&clip(message)), sentence(&clip(hint)))
         };
         let error = decision.error.iter().map(|problem| item("**error**".into(), &problem.message, &problem.hint));
         let findings = decision.findings.iter().map(|finding| {
