@@ -154,7 +154,7 @@ pub fn markdown(input: &[u8]) {
 mod tests {
     use std::path::Path;
 
-    /// Each file in `fuzz/seeds/`, as it is and with seeded damage. What a fuzzer finds is added there.
+    /// Each file in `.fuzz/seeds/`, as it is and with seeded damage. What a fuzzer finds is added there.
     #[test]
     fn seeds_and_their_mutations_hold() {
         type Target = fn(&[u8]);
@@ -167,7 +167,7 @@ mod tests {
             ("markdown", super::markdown),
         ];
         for (name, target) in targets {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
             let seeds: Vec<_> =
                 std::fs::read_dir(folder).unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
             assert!(!seeds.is_empty());

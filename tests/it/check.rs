@@ -100,3 +100,18 @@ fn wrong_usage_names_the_cause() {
     world.run("patchgate check - --plan ''").exits(2).says("check that the plan job succeeded");
     world.run("patchgate check - --plan '{}' --grant all").exits(2).says("cannot be used with");
 }
+
+#[test]
+fn each_file_has_its_status_and_only_checks_that_ran_are_listed() {
+    let world = World::new(&format!(r"{FILES}; printf '\0' > was.bin"));
+    let json = world
+        .check(r"rm was.bin docs/d.md; printf '\0\1' > new.bin", "--grant binary --allow '**'")
+        .is("approved")
+        .json();
+    let files = json["changes"].as_array().unwrap().iter().map(|file| format!("{} {}", file["status"], file["binary"]));
+    assert_eq!(files.collect::<Vec<_>>(), ["\"deleted\" null", "\"added\" true", "\"deleted\" true"]);
+    assert_eq!(json["has_footprint"], true);
+    world.run("echo prose | patchgate check -").exits(1).never_says("growth");
+    world.write("p.toml", "[levels]\ngrowth = 'off'");
+    world.run("patchgate check ../fix.patch --policy ../p.toml").says("off   growth").says("ok    secret");
+}

@@ -110,3 +110,15 @@ fn a_disk_that_takes_no_more_leaves_the_branch_alone() {
     assert_eq!(world.remote("rev-parse fix"), world.sh("git rev-parse HEAD"));
     world.publish(REMOTE, "").is("published");
 }
+
+#[test]
+fn prose_is_kept_and_not_taken_for_trailers() {
+    let world = world();
+    let message = "fix: it\n\n    indented code\n\nSigned-off-by is a trailer: we drop it.";
+    world.write("message", message);
+    world.sh(&format!(
+        "{EDIT}; git commit -qaF ../message; git format-patch --stdout -1 > ../fix.patch; git reset -q --hard base"
+    ));
+    world.publish(REMOTE, "").is("published");
+    assert!(world.remote("log -1 --format=%B fix").starts_with(&format!("{message}\n\nPatchgate-Patch: ")));
+}
