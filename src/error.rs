@@ -12,7 +12,7 @@ pub enum ErrorKind {
     Usage,
     /// The network, a server, the token or the disk.
     Failed,
-    /// An object that no repository at hand has.
+    /// Something that the repository or the server does not have.
     Missing,
     Malformed,
     Mismatch,

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Addresses, RepoName};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::net::{self, Backoff, Fault, Net, TOKEN_VARIABLE};
 
 const MAX_REPLY: usize = 32 << 20;
@@ -205,7 +205,8 @@ impl Reply {
             404 => format!("Check the repository and the number, and that the token has `{needs}`."),
             _ => "Act on what the server said, then run again; that is safe.".into(),
         };
-        Error::failed(format!("{} {} answered {}: {said}", call.method, call.url.path(), self.status), hint)
+        let kind = if self.status == StatusCode::NOT_FOUND { ErrorKind::Missing } else { ErrorKind::Failed };
+        Error::new(kind, format!("{} {} answered {}: {said}", call.method, call.url.path(), self.status), hint)
     }
 
     fn next_page(&self, current: &Url) -> Option<Url> {

@@ -189,9 +189,9 @@ impl Api {
         let call = self.call(Method::POST, "pulls", Some(body), WRITE)?;
         // Gitea says 404 until it has taken in the push that we have just made.
         self.backoff().read(|| {
-            self.create(&call, find).map_err(|error| match error.message.contains("answered 404") {
-                true => crate::net::Fault::Passing(error),
-                false => error.into(),
+            self.create(&call, find).map_err(|error| match error.kind {
+                ErrorKind::Missing => crate::net::Fault::Passing(error),
+                _ => error.into(),
             })
         })
     }

@@ -19,6 +19,7 @@ use crate::plan::{OnMoved, Target};
 
 /// Pushes of one run, when the head keeps moving.
 const MAX_PUSHES: usize = 4;
+const RUN_AGAIN: &str = "Run the job again on the new head.";
 
 pub struct Publisher<'a> {
     pub judge: Judge<'a>,
@@ -104,7 +105,7 @@ impl Publisher<'_> {
                 push::Pushed::Moved(tip) => live = tip,
             }
         }
-        Err(self.stale("keeps moving".into()))
+        Err(self.stale("keeps moving", RUN_AGAIN))
     }
 
     fn standing(
@@ -118,21 +119,25 @@ impl Publisher<'_> {
         if live == self.lease(&approved) {
             return Ok(Standing::Push(approved));
         }
-        let live = live.ok_or_else(|| self.stale("does not exist".into()))?;
+        let live = live
+            .ok_or_else(|| self.stale("does not exist", "Restore the branch, or pass `--create` to make a new one."))?;
         let head = store.commit(live)?;
         if head.tree == approved.tree() && head.parents == approved.parents() {
             return Ok(Standing::Published(approved, live));
         }
         let (plan, now) = (self.judge.plan, git::short(live));
         if self.target.create {
-            return Err(self.stale(format!("exists already with other content, at {now}")));
+            let hint = "It is never overwritten. Delete it, or choose another branch name.";
+            return Err(self.stale(&format!("exists already with other content, at {now}"), hint));
         }
         if plan.delivery.on_moved == OnMoved::Stale {
-            return Err(self.stale(format!("moved from {} to {now}", git::short(plan.base))));
+            let hint = format!("{RUN_AGAIN} With `--on-moved replay`, a fix that still merges is pushed anyway.");
+            return Err(self.stale(&format!("moved from {} to {now}", git::short(plan.base)), &hint));
         }
         let range = Range::load(store, live, plan.base)?;
         if !range.reaches(plan.base) {
-            return Err(self.stale(format!("was rewritten: {now} does not descend from {}", git::short(plan.base))));
+            let what = format!("was rewritten: {now} does not descend from {}", git::short(plan.base));
+            return Err(self.stale(&what, RUN_AGAIN));
         }
         if let Some(commit) = self.earlier_replay(store, proposal, &range)? {
             return Ok(Standing::Published(approved, commit));
@@ -163,15 +168,7 @@ impl Publisher<'_> {
         (!self.target.create).then(|| approved.lease())
     }
 
-    fn stale(&self, what: String) -> Error {
-        let hint = match (self.target.create, self.judge.plan.delivery.on_moved) {
-            (true, _) => "It is never overwritten. Delete it, or choose another branch name.",
-            _ if what == "does not exist" => "Restore the branch, or pass `--create` to make a new one.",
-            (_, OnMoved::Stale) => {
-                "Run the job again on the new head. With `--on-moved replay`, a fix that still merges is pushed anyway."
-            }
-            _ => "Run the job again on the new head.",
-        };
+    fn stale(&self, what: &str, hint: &str) -> Error {
         Error::new(ErrorKind::Lease, format!("{} {what}", self.target.branch), hint)
     }
 }

@@ -24,8 +24,8 @@ impl Signer<'_> {
     }
 }
 
-pub enum Pushed {
-    Landed(ObjectId),
+pub enum Pushed<T = ObjectId> {
+    Landed(T),
     /// The lease was lost; this is where the branch is now.
     Moved(Option<ObjectId>),
 }
@@ -37,8 +37,10 @@ impl Publisher<'_> {
             self.check_open()?;
             let update =
                 RefUpdate { branch: &self.target.branch, old: self.lease(approved), new: Some(commit), objects };
-            let moved = swap(&*self.head, &update, |tip| history::is_ancestor(store, commit, tip))?;
-            Ok(moved.map_or(Pushed::Landed(commit), Pushed::Moved))
+            Ok(match swap(&*self.head, &update, |tip| history::is_ancestor(store, commit, tip))? {
+                Pushed::Landed(()) => Pushed::Landed(commit),
+                Pushed::Moved(tip) => Pushed::Moved(tip),
+            })
         };
         let key = match &self.signer {
             Signer::Github(signer) => {
@@ -68,7 +70,7 @@ impl Publisher<'_> {
     }
 }
 
-/// Does a compare-and-swap. `Some` is a lost lease, with where the branch is instead.
+/// Does a compare-and-swap.
 ///
 /// After anything but a clear yes the ref is read again, since a server also says no to a push
 /// that it has already taken. `holds` says whether a tip has our commit in its history.
@@ -76,12 +78,12 @@ pub(super) fn swap(
     repository: &dyn Repository,
     update: &RefUpdate,
     mut holds: impl FnMut(ObjectId) -> Result<bool>,
-) -> Result<Option<Option<ObjectId>>> {
+) -> Result<Pushed<()>> {
     let mut backoff = Backoff::new(repository.max_wait());
     let mut in_doubt = false;
     loop {
         let fault = match repository.update(update)? {
-            Updated::Done => return Ok(None),
+            Updated::Done => return Ok(Pushed::Landed(())),
             Updated::Rejected(error) => error.into(),
             Updated::Unknown(fault) => {
                 in_doubt = true;
@@ -104,6 +106,6 @@ pub(super) fn swap(
             continue;
         }
         let ours = in_doubt && (live == update.new || live.map_or(Ok(false), &mut holds)?);
-        return Ok((!ours).then_some(live));
+        return Ok(if ours { Pushed::Landed(()) } else { Pushed::Moved(live) });
     }
 }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use bytes::Bytes;
 use gix::bstr::ByteSlice;
 
-use super::push::swap;
+use super::push::{Pushed, swap};
 use crate::decide::{Approved, Decision};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{self, Branch, Mode, ObjectId, RefUpdate, Repository, Store};
@@ -50,8 +50,10 @@ impl<'a> GithubSigner<'a> {
         let branch = Branch::new(&name).map_err(|cause| Error::failed(cause, USE_SSH))?;
         let tip = || Ok(head.refs(&[&branch])?.tip(&branch));
         let set = |old, new| match swap(head, &RefUpdate { branch: &branch, old, new, objects: &[] }, |_| Ok(false))? {
-            None => Ok(()),
-            Some(_) => Err(Error::failed(format!("somebody else changed the temporary branch {branch}"), "Run again.")),
+            Pushed::Landed(()) => Ok(()),
+            Pushed::Moved(_) => {
+                Err(Error::failed(format!("somebody else changed the temporary branch {branch}"), "Run again."))
+            }
         };
         let parent = approved.lease();
         let files = files(store, approved)?;
