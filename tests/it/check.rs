@@ -95,6 +95,10 @@ fn wrong_usage_names_the_cause() {
     world.run("patchgate check - --base nope").exits(2).says("`nope` is not a commit");
     world.run("patchgate check - --repo /nonexistent").exits(2).says("cannot open a Git repository");
     world.run("patchgate check - --grant workflow").exits(2).says("Did you mean `workflows`?");
+    world.run("patchgate check - --message $(printf %016384d 0)").exits(0);
+    for length in [16385, 20000] {
+        world.run(&format!("patchgate check - --message $(printf %0{length}d 0)")).exits(2).says("over 16 KiB");
+    }
     world.run("patchgate check - --author nobody").exits(2).says("NAME <EMAIL>");
     world.run("patchgate check - --plan '{\"version\": 9}'").exits(2).says("version 9");
     world.run("patchgate check - --plan ''").exits(2).says("check that the plan job succeeded");

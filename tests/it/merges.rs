@@ -20,7 +20,7 @@ fn the_base_branchs_changes_cost_nothing() {
     let forge = conflicting();
     let plan = forge.plan("--pr 1 --merge if-conflicts");
     assert_eq!((&plan["conflicts"], &plan["merge"]), (&true.into(), &forge.upstream("rev-parse main").into()));
-    forge.execute(&format!("{MERGE}; {RESOLVE}; echo glue >> src/b.txt")).exits(0).never_says("error[");
+    forge.execute(&format!("{MERGE}; {RESOLVE}; echo '>>> glue' >> src/b.txt")).exits(0).never_says("error[");
     let run = forge.publish("");
     assert_eq!(
         (run.is("published").paths("changes"), &run.json()["growth"]["net_lines"]),
@@ -47,6 +47,8 @@ fn what_differs_from_our_own_merge_is_judged() {
         (format!("{RESOLVE}; echo evil >> .github/workflows/ci.yml"), "footprint protected-path"),
         (format!("{RESOLVE}; git checkout HEAD .github"), "footprint protected-path"),
         ("true".into(), "conflict-marker"),
+        ("grep -v '^[<=]' src/b.txt > t; mv t src/b.txt".into(), "conflict-marker"),
+        (format!("{RESOLVE}; echo '||||||| base' > src/other"), "conflict-marker"),
         ("grep -v '^[<>]' src/b.txt > t; mv t src/b.txt".into(), "conflict-marker"),
         ("git checkout --ours src/b.txt; seq 11 > src/new".into(), "growth"),
     ] {

@@ -31,6 +31,7 @@ fn a_bad_file_gets_its_line_the_cause_and_the_nearest_key() {
         ("[levels]\nunsafe-path = 'off'", "line 2", "cannot be relaxed"),
         ("[levels]\ngrowh = 'off'", "line 2", "Did you mean `growth`?"),
         ("[levels]\ngrowth = 'files'", "line 2", "Valid here: error, warn, off"),
+        ("[commit]\ndefault-message = \"a\\u0000\"", "line 2", "holds NUL"),
         ("[growth]\nfiles = -1", "line 2", "a whole number"),
         ("[footprint]\nallow = 'src/'", "line 2", "a list"),
         ("[footprint]\nallow = [\n'a[']", "line 3", "not a valid glob"),

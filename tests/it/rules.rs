@@ -118,6 +118,12 @@ fn own_classes() {
     );
     create(&world, "db", "").refused("protected-path");
     create(&world, "db/migrate/1.sql", "--grant migrations").is("approved");
+
+    world.policy("[protected.keys]\npaths = ['{a/b,c}/keys/']\n[protected.manifests]\nunlock = 'grant'");
+    assert_eq!(
+        create(&world, "a/b/keys/k c/keys c/other", "").refused("protected-path").paths("findings"),
+        ["a/b/keys/k", "c/keys"]
+    );
 }
 
 #[test]
