@@ -55,6 +55,8 @@ fn what_differs_from_our_own_merge_is_judged() {
         forge.execute(&format!("{MERGE}; {script}")).exits(0);
         forge.publish("").refused(rules);
     }
+    forge.execute(&format!("{MERGE}; git checkout --ours src/b.txt")).exits(0);
+    assert_eq!(forge.publish("--dry-run").is("approved").json()["growth"]["net_lines"], 0);
     // An empty patch would drop all of the other side.
     forge.world.write("out/fix.patch", "");
     forge.publish("").refused("footprint protected-path");

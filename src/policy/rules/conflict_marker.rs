@@ -24,3 +24,19 @@ fn is_marker(line: &[u8], conflicted: bool) -> bool {
         _ => conflicted && line == b"=======",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::is_marker;
+
+    #[test]
+    fn markers_of_any_length_and_nothing_like_them() {
+        for line in ["<<<<<<< HEAD", ">>>>>>>", "||||||||| merged common ancestors"] {
+            assert!(is_marker(line.as_bytes(), false), "{line}");
+        }
+        for line in [">>> prompt", ">>>>>>>quoted", "<something long>", "========", ""] {
+            assert!(!is_marker(line.as_bytes(), true), "{line}");
+        }
+        assert!(is_marker(b"=======", true) && !is_marker(b"=======", false));
+    }
+}
