@@ -81,7 +81,8 @@ def test_a_failed_command_and_a_missing_artifact_are_reported(repo):
     repo.pull()
     assert not act(repo, "review-address", f"{FIX}; false", "issue_comment", COMMENT)[1]
     assert "patchgate no-patch" in repo.comments()[0]
-    assert not act(repo, "review-address", "kill -9 $PPID", "issue_comment", COMMENT, run_id=2)[1]
+    spoil_upload = 'mkdir "$ARTIFACT_STORE/2-patchgate.zip"'
+    assert not act(repo, "review-address", spoil_upload, "issue_comment", COMMENT, run_id=2)[1]
     [comment] = repo.comments()
     assert "cannot read the artifact" in comment
 
