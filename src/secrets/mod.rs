@@ -11,6 +11,7 @@ mod shapes;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod yaml;
 
 use std::ops::Range;
 

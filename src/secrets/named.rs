@@ -5,7 +5,7 @@ use std::ops::Range;
 use gix::bstr::ByteSlice;
 
 use super::shapes::Alphabet;
-use super::{MASK, Mode, Span};
+use super::{MASK, Mode, Span, yaml};
 
 /// The last letters of every sensitive name.
 pub const ANCHORS: &[&str] = &[
@@ -93,6 +93,7 @@ const NOT_VALUES: &[&str] = &[
     "|",
 ];
 const SCHEMES: &[&str] = &["bearer", "basic", "token", "apikey", "key", "bot", "oauth", "digest", "negotiate", "ntlm"];
+const STRING_TYPES: &[&str] = &["str", "string", "bytes", "static", "optional", "final", "none", "null", "undefined"];
 const MAX_NAME: usize = 40;
 
 /// Whether a field of this name holds a secret.
@@ -133,8 +134,17 @@ pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize)
     take(&mut rest, 1, b"=:");
     take(&mut rest, 1, b"=>");
     let spaced = take(&mut rest, 32, b" \t") > 0 || spaced;
-    let list = rest.starts_with(b"['");
-    take(&mut rest, usize::from(list), b"[");
+    if separator == Some(b':') {
+        if mode == Mode::Log
+            && let Some(block) = yaml::block(text, name_start, text.len() - rest.len())
+        {
+            *scanned = block.range.end;
+            return Some(block).filter(|block| block.open || !is_stand_in(&text[block.range.clone()]));
+        }
+        skip_annotation(&mut rest);
+    }
+    let (list, json_list) = (rest.starts_with(b"['"), rest.starts_with(b"[\""));
+    take(&mut rest, usize::from(list || json_list), b"[");
     let prefixed = matches!(rest, [_, b'"' | b'\'', next, ..] if next.is_ascii_alphanumeric());
     take(&mut rest, usize::from(prefixed), b"brfu");
     let escaped = take(&mut rest, 16, b"\\") > 0;
@@ -153,6 +163,7 @@ pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize)
     let whole_line = lower.ends_with(b"cookie") && separator == Some(b':');
     let closer = if list { Some(b']') } else { quote };
     let closed = closer.filter(|_| !escaped).and_then(|closer| quoted_length(rest, closer));
+    let closed = closed.map(|first| if json_list { last_item_end(rest, first) } else { first });
     let value = &rest[..closed.unwrap_or_else(|| value_length(rest, closer, whole_line))];
     let value = if list { value.trim_end_with(|c| c == '\'') } else { value };
     *scanned = start + value.len();
@@ -201,6 +212,28 @@ fn take(text: &mut &[u8], most: usize, set: &[u8]) -> usize {
     let count = text.iter().take(most).take_while(|byte| set.contains(byte)).count();
     *text = &text[count..];
     count
+}
+
+/// Skips the `str = ` of `api_key: str = "…"`.
+fn skip_annotation(text: &mut &[u8]) {
+    let Some((kind, _)) = text[..text.len().min(MAX_NAME)].split_once_str(" = ") else { return };
+    let is_type =
+        |word: &[u8]| word.is_empty() || STRING_TYPES.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()));
+    if kind.split(|byte| b" &'[]<>|?".contains(byte)).all(is_type) {
+        *text = &text[kind.len() + " = ".len()..];
+    }
+}
+
+/// The closing quote of the last of several strings in a row, given the first one's.
+fn last_item_end(text: &[u8], mut end: usize) -> usize {
+    loop {
+        let mut rest = &text[end + 1..];
+        let separated = take(&mut rest, 2, b", ") > 0 && take(&mut rest, 1, b"\"") > 0;
+        match quoted_length(rest, b'"').filter(|_| separated) {
+            Some(length) => end = text.len() - rest.len() + length,
+            None => return end,
+        }
+    }
 }
 
 /// Up to the closing quote, if that comes soon and on this line. Other quotes are part of the value.

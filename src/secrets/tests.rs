@@ -149,6 +149,11 @@ fn weaker_shapes_are_masked_but_refuse_nothing() {
         ("SECRET_KEY_BASE={}", "abc".into()),
         ("\x1b[34m\"password\"\x1b[0m: \x1b[32m\"{}\"", "abc".into()),
         ("tool --token {} -v", "abc12345".into()),
+        ("api_key: str | None = \"{}\"", "abc".into()),
+        ("const API_KEY: &'static str = \"{}\";", "abc".into()),
+        ("password: {} user = \"bob\"", "swordfish".into()),
+        ("secrets = [\"{}\"] # x", "abc".into()),
+        ("a 5\" disk {\"secrets\": [\"{}\"], \"n\": [\"x\"]}", "abc\", \"def".into()),
     ] {
         let text = form.replacen("{}", &value, 1);
         assert_eq!(log(&text), form.replacen("{}", MASK, 1));
@@ -316,6 +321,17 @@ fn escapes_colours_and_reads_hide_nothing() {
         log(&line) == format!("{MASK} ").repeat(250_000)
             && log(&format!("[\"{line}\"]")) == format!("[\"{}\"]", log(&line))
     );
+}
+
+#[test]
+fn a_yaml_block_is_masked_down_to_its_last_line() {
+    let form = "- password: |\n    {}\n  user: bob\ntoken: >-\r\n {}\r\nsecret: |\nkey_base: |\n  shown\nsecrets: |\n  ${{ x }}\nend";
+    let (text, masked) = (form.replace("{}", "one \"1\"\n\n     two"), form.replace("{}", MASK));
+    for size in [1, 7, 4096] {
+        assert_eq!(in_pieces(&scanner(), text.as_bytes(), size), masked, "{size}");
+    }
+    assert_eq!(log(&json!([text]).to_string()), json!([masked]).to_string());
+    assert_eq!(scanner().redact_text(&text, Mode::Source), text);
 }
 
 #[test]
