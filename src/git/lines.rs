@@ -2,8 +2,8 @@
 //!
 //! The diff crates give no way to stop early, and only the counts are needed.
 
-use foldhash::HashMap;
 use gix::bstr::ByteSlice;
+use gix_imara_diff::{Interner, Token};
 
 /// Steps that every line brings with it, which keeps the total linear.
 const STEPS_PER_LINE: usize = 16;
@@ -46,7 +46,7 @@ impl Differ {
         if all.added + all.deleted > MAX_LINES {
             return None;
         }
-        let (a, b, lengths) = shared_lines(old, new, all.deleted);
+        let (a, b, lengths) = shared_lines(old, new, all.added.max(all.deleted));
         let own = STEPS_PER_LINE * (all.added + all.deleted);
         let mut steps = own + self.shared;
         let found = shortest_edit(&a, &b, &lengths, &mut steps);
@@ -91,22 +91,23 @@ fn trim<'a>(old: &'a [u8], new: &'a [u8]) -> (&'a [u8], &'a [u8]) {
 }
 
 /// Both sides as numbers, without the lines that only one side has, and each number's length.
-fn shared_lines(old: &[u8], new: &[u8], old_lines: usize) -> (Vec<u32>, Vec<u32>, Vec<u32>) {
-    let mut numbers: HashMap<&[u8], u32> = HashMap::default();
-    numbers.reserve(old_lines.min(1 << 16));
-    let mut lengths = Vec::new();
-    let mut number = |line| {
-        *numbers.entry(line).or_insert_with(|| {
-            lengths.push(<[u8]>::len(line) as u32);
-            lengths.len() as u32 - 1
-        })
-    };
-    let mut a: Vec<u32> = old.lines_with_terminator().map(&mut number).collect();
-    let b: Vec<u32> = new.lines_with_terminator().filter_map(|line| numbers.get(line).copied()).collect();
-    let mut in_new = vec![false; lengths.len()];
+fn shared_lines(old: &[u8], new: &[u8], most_lines: usize) -> (Vec<u32>, Vec<u32>, Vec<u32>) {
+    // Sized once: growing a table that has outgrown the cache costs more than filling it.
+    let mut table = Interner::new(most_lines);
+    let mut a: Vec<u32> = old.lines_with_terminator().map(|line| table.intern(line).0).collect();
+    let (distinct, mut b, mut next) = (table.num_tokens(), Vec::new(), 0);
+    for line in new.lines_with_terminator() {
+        // Most lines follow the one that they followed before, which spares a look into the table.
+        let number = if next < distinct && table[Token(next)] == line { next } else { table.intern(line).0 };
+        if number < distinct {
+            b.push(number);
+            next = number + 1;
+        }
+    }
+    let mut in_new = vec![false; distinct as usize];
     b.iter().for_each(|line| in_new[*line as usize] = true);
     a.retain(|line| in_new[*line as usize]);
-    (a, b, lengths)
+    (a, b, (0..distinct).map(|number| table[Token(number)].len() as u32).collect())
 }
 
 /// Myers' greedy search. Each diagonal carries its inserted bytes, so there is no backtrace.
