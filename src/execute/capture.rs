@@ -9,6 +9,7 @@ use std::rc::Rc;
 use gix::bstr::{BString, ByteSlice};
 use sha2::{Digest, Sha256};
 
+use super::gate_times::GateTimes;
 use super::git::{PrivateGit, copy};
 use crate::artifact::read_regular;
 use crate::error::{Error, Result};
@@ -26,12 +27,15 @@ pub struct Capture {
     submodules: Vec<BString>,
     /// Files and folders of ours inside the work tree.
     own: Vec<PathBuf>,
+    pub gate_times: GateTimes,
 }
 
 pub struct Snapshot {
     pub tree: ObjectId,
     /// Changes that a patch cannot carry, each with the reason.
     pub left_out: BTreeMap<BString, &'static str>,
+    /// Files that were ignored when a gate wrote them, and no longer are.
+    pub by_gates: Vec<BString>,
 }
 
 fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -79,8 +83,15 @@ impl Capture {
             }
         }
         git.run_on(&["update-index", "--no-assume-unchanged"], &assumed)?;
-        let capture =
-            Self { git, hash: repo.hash(), shallow_list: repo.common_dir().join("shallow"), skipped, submodules, own };
+        let capture = Self {
+            git,
+            hash: repo.hash(),
+            shallow_list: repo.common_dir().join("shallow"),
+            skipped,
+            submodules,
+            own,
+            gate_times: GateTimes::default(),
+        };
         capture.unskip_present()?;
         Ok(capture)
     }
@@ -130,7 +141,9 @@ impl Capture {
             }
         }
         let committed = committed.iter().map(|path| path.as_slice()).filter(|path| self.exists(path));
-        for path in fields(&untracked).chain(committed).filter(|path| !self.is_own(path)) {
+        let (by_gates, untracked): (Vec<_>, Vec<_>) =
+            fields(&untracked).partition(|path| self.gate_times.wrote(&self.on_disk(path)));
+        for path in untracked.into_iter().chain(committed).filter(|path| !self.is_own(path)) {
             match path.strip_suffix(b"/") {
                 Some(folder) => drop(left_out.insert(folder.into(), "is a nested repository")),
                 None => drop(changed.entry(path.into()).or_insert(None)),
@@ -150,7 +163,8 @@ impl Capture {
 
         git.run_on(&["update-index", "--force-remove"], &removed)?;
         git.run_on(&["update-index", "--add", "--remove", "--replace"], &changed.keys().collect::<Vec<_>>())?;
-        Ok(Snapshot { tree: self.write_tree()?, left_out })
+        let by_gates = by_gates.into_iter().map(BString::from).filter(|path| !changed.contains_key(path)).collect();
+        Ok(Snapshot { tree: self.write_tree()?, left_out, by_gates })
     }
 
     fn write_tree(&self) -> Result<ObjectId> {

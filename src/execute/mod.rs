@@ -3,10 +3,12 @@
 //! This is hygiene for an honest run. The trust boundary is `publish`, which relies on none of it.
 //! No other module starts a process.
 
+mod activity;
 mod capture;
 mod cgroup;
 mod checkout;
 pub mod environment;
+mod gate_times;
 mod git;
 mod git_safety;
 mod offer;
@@ -23,6 +25,7 @@ use std::time::Duration;
 use self::capture::Capture;
 use self::checkout::Config;
 use self::environment::{Scratch, Variables};
+use self::gate_times::Moment;
 use self::offer::Offer;
 pub use self::output::clear;
 pub use self::scope::ScopeKind;
@@ -161,7 +164,7 @@ impl<'a> Run<'a> {
                 // A repair that undoes everything has not made a red gate green.
                 return Ok(withheld.unwrap_or((Verdict::NoChange, offer)));
             }
-            let first_gate = steps.len();
+            let (first_gate, gates_started) = (steps.len(), Moment::now(self.scratch.path()));
             steps.extend(
                 job.gates
                     .iter()
@@ -181,7 +184,7 @@ impl<'a> Run<'a> {
             let Some(repair) = repairs.next().filter(|_| needs_repair && !self.runner.supervisor.is_cancelled()) else {
                 return Ok((verdict, offer));
             };
-            if let Err(error) = self.prepare_repair(&offer, gates) {
+            if let Err(error) = gates_started.and_then(|started| self.prepare_repair(&offer, gates, started)) {
                 console::warning(&format!("the repair cannot run: {error}"), &error.hint);
                 return Ok((verdict, offer));
             }
@@ -190,11 +193,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn prepare_repair(&mut self, offer: &Offer, gates: &[Step]) -> Result<()> {
+    fn prepare_repair(&mut self, offer: &Offer, gates: &[Step], gates_started: Moment) -> Result<()> {
         if !gates.is_empty() {
             let commits = &self.activity().commits - &offer.activity.commits;
             self.gate_commits.extend(commits);
             self.capture.restore(offer.tree)?;
+            self.capture.gate_times.0.push(gates_started..Moment::now(self.scratch.path())?);
         }
         let findings = Report::new(&offer.decision, self.judge.scanner, None, None).problems();
         let path = self.file(FEEDBACK);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use gix::bstr::BString;
 
+use super::activity::Activity;
 use super::capture::FILTERED;
-use super::checkout::Activity;
 use super::{MESSAGE, Run};
 use crate::artifact::read_regular;
 use crate::decide::{Decision, Problem};
@@ -50,6 +50,12 @@ impl Run<'_> {
                 format!("`{path}` {reason}, so its changes are not in the patch"),
                 "Commit those by hand.",
             ));
+        }
+        if let Some(path) = snapshot.by_gates.first() {
+            let files = text::count(snapshot.by_gates.len(), "file");
+            let message =
+                format!("the patch leaves out {files} that a gate wrote and Git no longer ignores, such as `{path}`");
+            decision.warnings.push(problem(message, "To include one, have the repair write or commit it."));
         }
         let merge_problem = merge_problem(&activity, plan.merge_parent());
         let changed: BTreeSet<_> =

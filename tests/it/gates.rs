@@ -147,3 +147,18 @@ fn a_gates_commit_is_not_the_commands_and_undoing_the_work_is_no_repair() {
     execute(&world, "--gate false --repair 'git checkout .'", EDIT).exits(1).says("gate-failed");
     assert_eq!(changes(&world, "withheld.patch"), ["src/a.txt"]);
 }
+
+#[test]
+fn a_gates_ignored_output_stays_out_when_the_repair_stops_ignoring_it() {
+    let world = World::new(&format!("{FILES}; echo dist > .gitignore"));
+    let gate = "--gate 'test -e fixed || { touch dist/gate dist/both dist/committed; false; }'";
+    let repair =
+        "--repair 'touch fixed; : > .gitignore; echo x > dist/both; git add dist/committed; git commit -qm \"fix: x\"'";
+    execute(&world, &format!("{gate} {repair}"), &format!("mkdir dist; touch dist/command; sleep 0.05; {EDIT}"))
+        .exits(0)
+        .says("1 file that a gate wrote and Git no longer ignores, such as `dist/gate`");
+    assert_eq!(
+        changes(&world, "fix.patch"),
+        [".gitignore", "dist/both", "dist/command", "dist/committed", "fixed", "src/a.txt"]
+    );
+}
