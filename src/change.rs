@@ -74,10 +74,10 @@ impl Change {
                 deltas.push(Delta { path: path.clone(), old: entry, new: entry });
             }
         }
-        store.load(deltas.iter().flat_map(|delta| [delta.old, delta.new]).flatten().filter_map(Entry::object))?;
+        store.load(deltas.iter().flat_map(Delta::objects))?;
         // Every path is compared and scanned, so many copies of one blob cost as many files do.
         let mut seen = foldhash::HashSet::default();
-        for (id, _) in deltas.iter().flat_map(|delta| [delta.old, delta.new]).flatten().filter_map(Entry::object) {
+        for (id, _) in deltas.iter().flat_map(Delta::objects) {
             if !seen.insert(id) {
                 let size = store.blob(id)?.len();
                 store.budget.charge(size)?;

@@ -45,6 +45,10 @@ impl Error {
         Self::new(ErrorKind::Failed, message, hint)
     }
 
+    pub fn target(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Target, message, hint)
+    }
+
     pub fn limit(message: impl Into<String>) -> Self {
         let hint = "This limit is fixed. Split the change, or commit it by hand.";
         Self::new(ErrorKind::Limit, message, hint)

@@ -9,6 +9,7 @@ mod init;
 mod known;
 mod lint;
 mod no_exec;
+mod place;
 mod plan;
 mod publish;
 mod redact;

@@ -3,20 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use reqwest::Url;
-
 use super::audience::{Audience, settle};
 use super::flags::{Comment, DeliveryFlags, Format, PlanFlags, ServerFlags};
 use super::known::Known;
+use super::place::{Place, locate};
 use crate::artifact::{self, Artifact, Verdict};
 use crate::decide::{Decision, Judge};
 use crate::error::{Error, Result};
-use crate::git::{self, Branch, Local, ObjectId, Refs, Remote, Repository, Store};
+use crate::git::{self, Branch, Local, ObjectId, Remote, Repository, Store};
 use crate::github::{Api, RepoName};
-use crate::net;
 use crate::patch::{Patch, Saved};
-use crate::plan::forge::Site;
-use crate::plan::{Delivery, Parent, Plan, PolicySource, Signing, Target, rounds};
+use crate::plan::{Delivery, Parent, Plan, PolicySource, Signing, Site, Target, rounds};
 use crate::policy::POLICY_PATH;
 use crate::publish::forge::Forge;
 use crate::publish::{GithubSigner, Publisher, Signer, SshKey};
@@ -95,7 +92,9 @@ fn from_plan(args: &Args, mut plan: Plan, known: &Known) -> Result<u8> {
     let forge = Forge { api: &api, site: &site, subject, scanner: &scanner, job_report, link: Default::default() };
     let result = console::with_progress("Publishing", || {
         let signer = signer(&plan, Some(&api))?;
-        let patch = artifact.as_ref().map_err(Clone::clone)?.patch.as_deref();
+        // Without an artifact the run fails whatever the target is, but its outputs still name the pull request.
+        let patch =
+            artifact.as_ref().inspect_err(|_| drop(forge.check_open(target))).map_err(Clone::clone)?.patch.as_deref();
         let judge = Judge { plan: &plan, scanner: &scanner };
         let publisher =
             Publisher { judge, target, head: site.head.clone(), forge: Some(&forge), signer, dry_run: args.dry_run };
@@ -128,7 +127,7 @@ fn from_flags(args: &Args, known: &Known) -> Result<u8> {
         warm_up(&mut store, base, patch, source.as_ref())?;
         let mut plan = args.trusted.rules.overrides().resolve(&mut store, base, source.as_slice())?;
         (plan.target, plan.merge, plan.delivery) = (Some(target.clone()), args.merge.map(Parent), delivery);
-        rounds::count(&mut store, &mut plan, base_tip(&target, &refs))?;
+        rounds::count(&mut store, &mut plan, target.base_branch(&refs).and_then(|branch| refs.tip(branch)))?;
         decision.describe(&plan);
         let judge = Judge { plan: &plan, scanner: scanner.insert(known.scanner(Some(&plan.policy))?) };
         let publisher = Publisher {
@@ -145,10 +144,6 @@ fn from_flags(args: &Args, known: &Known) -> Result<u8> {
     let scanner = scanner.map_or_else(|| known.scanner(None), Ok)?;
     let job_report = artifact.as_ref().ok().and_then(|artifact| artifact.report.as_deref());
     Ok(Audience { format: args.format, scanner: &scanner, subject: None, job_report, comment: None }.tell(decision))
-}
-
-fn base_tip(target: &Target, refs: &Refs) -> Option<ObjectId> {
-    refs.tip(target.base_branch(refs)?)
 }
 
 fn read_artifact(path: &Path, decision: &mut Decision) -> Result<Artifact> {
@@ -189,34 +184,6 @@ fn connect(args: &Args, remote: &str, base: ObjectId, needs_api: bool) -> Result
     };
     let api = needs_api.then(|| args.server.api(&net, name()?)).transpose()?;
     Ok((Rc::new(Remote::new(net, url, Some(base))), api))
-}
-
-enum Place {
-    Folder(PathBuf),
-    Server(Url),
-}
-
-fn locate(remote: &str) -> Result<Place> {
-    let (scheme, rest) =
-        remote.split_once("://").map_or((None, remote), |(scheme, rest)| (Some(scheme.to_lowercase()), rest));
-    let scp_like = rest.split('/').next().is_some_and(|first| first.contains(':')) && !Path::new(remote).exists();
-    match scheme.as_deref() {
-        Some("http" | "https") => net::parse_url(remote, "--remote").map(Place::Server),
-        Some("file") => {
-            Ok(Place::Folder(percent_encoding::percent_decode_str(rest).decode_utf8_lossy().into_owned().into()))
-        }
-        None if !scp_like => Ok(Place::Folder(remote.into())),
-        _ => {
-            let (host, path) = rest.split_once(if scheme.is_some() { '/' } else { ':' }).unwrap_or((rest, ""));
-            let host = host.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
-            let hint = format!(
-                "Use `--remote https://{host}/{}`, with the token in {}.",
-                path.trim_start_matches('/'),
-                net::TOKEN_VARIABLE
-            );
-            Err(Error::usage("publish starts no program, so it cannot use SSH or another such transport", hint))
-        }
-    }
 }
 
 fn signer<'a>(plan: &Plan, api: Option<&'a Api>) -> Result<Signer<'a>> {

@@ -14,6 +14,13 @@ pub struct Delta {
     pub new: Option<Entry>,
 }
 
+impl Delta {
+    /// The blobs of both sides.
+    pub fn objects(&self) -> impl Iterator<Item = (ObjectId, Kind)> + use<> {
+        [self.old, self.new].into_iter().flatten().filter_map(Entry::object)
+    }
+}
+
 pub fn diff(store: &mut Store, old: ObjectId, new: ObjectId) -> Result<Vec<Delta>> {
     Ok(diff_many(store, &[(old, new)])?.pop().unwrap_or_default())
 }

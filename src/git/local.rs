@@ -7,7 +7,7 @@ use gix::refs::Target;
 use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
 
 use super::{Branch, HashKind, Identity, Kind, Object, ObjectId, RefUpdate, Refs, Repository, Updated, store};
-use crate::error::{Error, ErrorKind, Result, causes};
+use crate::error::{Error, Result, causes};
 use crate::limits::{self, Budget};
 
 pub struct Local {
@@ -115,11 +115,9 @@ impl Local {
         let mut others =
             all.local_branches().map_err(failed)?.flatten().map(|other| other.name().as_bstr().to_string());
         match others.find(|other| other.starts_with(&format!("{name}/")) || name.starts_with(&format!("{other}/"))) {
-            Some(other) => Err(Error::new(
-                ErrorKind::Target,
-                format!("{branch} cannot exist beside {other}"),
-                "Choose another branch name.",
-            )),
+            Some(other) => {
+                Err(Error::target(format!("{branch} cannot exist beside {other}"), "Choose another branch name."))
+            }
             None => Ok(()),
         }
     }

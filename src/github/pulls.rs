@@ -72,10 +72,6 @@ pub struct NewPull<'a> {
     pub draft: bool,
 }
 
-fn refuse(message: String, hint: &str) -> Error {
-    Error::new(ErrorKind::Target, message, hint)
-}
-
 impl Pull {
     pub fn is_open(&self) -> bool {
         self.state == "open"
@@ -91,19 +87,19 @@ impl Pull {
         let number = self.number;
         if !self.is_open() {
             let state = if self.merged { "merged" } else { "closed" };
-            return Err(refuse(
+            return Err(Error::target(
                 format!("pull request #{number} is {state}"),
                 "Reopen it, or put the fix in a new pull request.",
             ));
         }
         if self.head.repo.is_none() {
-            return Err(refuse(
+            return Err(Error::target(
                 format!("the fork behind pull request #{number} was deleted"),
                 "Put the fix in a new pull request.",
             ));
         }
         match self.fork() {
-            Some(fork) if !self.maintainer_can_modify => Err(refuse(
+            Some(fork) if !self.maintainer_can_modify => Err(Error::target(
                 format!(
                     "pull request #{number} comes from the fork {}, which does not allow edits by maintainers",
                     fork.full_name
@@ -120,7 +116,7 @@ impl Api {
     pub fn check_writable(&self) -> Result<()> {
         let repo: Repo = self.get("", "metadata: read")?;
         if repo.archived {
-            return Err(refuse(format!("{} is archived", repo.full_name), "Unarchive it first."));
+            return Err(Error::target(format!("{} is archived", repo.full_name), "Unarchive it first."));
         }
         // For an App's token, this field says nothing.
         if repo.permissions.is_some_and(|permissions| !permissions.push) && self.viewer()?.is_user {
@@ -144,7 +140,11 @@ impl Api {
             matches!(self.get::<Access>(&route, "metadata: read")?.permission.as_str(), "admin" | "write")
         };
         let hint = "Somebody with write access must start the run.";
-        if allowed { Ok(()) } else { Err(refuse(format!("{login} has no write access to {}", self.repository), hint)) }
+        if allowed {
+            Ok(())
+        } else {
+            Err(Error::target(format!("{login} has no write access to {}", self.repository), hint))
+        }
     }
 
     pub fn pull(&self, number: u64) -> Result<Pull> {
@@ -161,7 +161,7 @@ impl Api {
             ));
         }
         if issue.state != "open" {
-            return Err(refuse(format!("issue #{number} is closed"), "Reopen it if it still needs a fix."));
+            return Err(Error::target(format!("issue #{number} is closed"), "Reopen it if it still needs a fix."));
         }
         Ok(())
     }

@@ -2,15 +2,14 @@
 
 use std::rc::Rc;
 
-use super::target::refuse;
 use super::{
-    Delivery, OnMoved, Overrides, Parent, Plan, PolicySource, Subject, SubjectKind, Target, pull_paths, rounds,
+    Delivery, OnMoved, Overrides, Parent, Plan, PolicySource, Site, Subject, SubjectKind, Target, pull_paths, rounds,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::history::{self, Range};
-use crate::git::{self, Branch, ObjectId, Refs, Remote, Repository, Store, merge};
+use crate::git::{self, Branch, ObjectId, Refs, Repository, Store, merge};
 use crate::github::event::{self, WorkflowRun};
-use crate::github::{Api, Pull, RepoName};
+use crate::github::{Api, Pull};
 use crate::net::Net;
 use crate::policy::History;
 
@@ -72,13 +71,13 @@ impl Planner<'_> {
     fn pull_of_run(&self, run: &WorkflowRun) -> Result<u64> {
         if !run.event.starts_with("pull_request") || run.event == "pull_request_target" {
             let hint = "Follow a workflow that runs on `pull_request`, or pass `--pr N`.";
-            return Err(refuse(
+            return Err(Error::target(
                 format!("the run was started by `{}`, so its head is no pull request's", run.event),
                 hint,
             ));
         }
         let (Some(repo), Some(branch)) = (&run.head_repository, &run.head_branch) else {
-            return Err(refuse("the run's branch or fork was deleted".into(), "There is nothing to fix any more."));
+            return Err(Error::target("the run's branch or fork was deleted", "There is nothing to fix any more."));
         };
         let mut pulls = self.api.pulls_from(&repo.full_name, branch, "open")?;
         pulls.retain(|pull| pull.head.repo.as_ref().is_some_and(|head| head.id == repo.id));
@@ -87,7 +86,7 @@ impl Planner<'_> {
         }
         match &pulls[..] {
             [pull] => Ok(pull.number),
-            _ => Err(refuse(
+            _ => Err(Error::target(
                 format!(
                     "{} open pull requests come from {}:{branch}, and exactly one must",
                     pulls.len(),
@@ -114,7 +113,7 @@ impl Planner<'_> {
         let base_branch = target.base_branch(&refs).cloned();
         let base_tip = base_branch.as_ref().and_then(|branch| refs.tip(branch));
         let base_tip =
-            base_tip.ok_or_else(|| refuse("the base branch does not exist".into(), "Name one that does."))?;
+            base_tip.ok_or_else(|| Error::target("the base branch does not exist", "Name one that does."))?;
         let mut store = site.store(base_tip);
         let base =
             if target.create { base_tip } else { self.pin_head(&site, &target, &refs, found.pinned, &mut store)? };
@@ -166,7 +165,7 @@ impl Planner<'_> {
         let branch = &target.branch;
         let live = if site.is_fork() { site.head.refs(&[branch])?.tip(branch) } else { refs.tip(branch) };
         let live = live.ok_or_else(|| {
-            refuse(format!("the branch {branch} was deleted"), "Restore it, or open a new pull request.")
+            Error::target(format!("the branch {branch} was deleted"), "Restore it, or open a new pull request.")
         })?;
         let pinned = pinned.unwrap_or(live);
         if pinned != live
@@ -202,32 +201,5 @@ impl Planner<'_> {
             _ => None,
         };
         Ok(())
-    }
-}
-
-/// The trusted repository, and the one that holds the branch. Without a fork they are the same.
-pub struct Site {
-    pub upstream: Rc<Remote>,
-    pub head: Rc<Remote>,
-}
-
-impl Site {
-    pub fn new(net: &Rc<Net>, api: &Api, fork: Option<&RepoName>, expected: Option<ObjectId>) -> Self {
-        let remote = |name, expected| Rc::new(Remote::new(net.clone(), api.addresses.git_url(name), expected));
-        let upstream = remote(&api.repository, expected);
-        Self { head: fork.map_or(upstream.clone(), |fork| remote(fork, None)), upstream }
-    }
-
-    pub fn is_fork(&self) -> bool {
-        !Rc::ptr_eq(&self.upstream, &self.head)
-    }
-
-    /// A store for the repository that has the commit `sample`.
-    pub fn store(&self, sample: ObjectId) -> Store {
-        let mut sources: Vec<Rc<dyn Repository>> = vec![self.upstream.clone()];
-        if self.is_fork() {
-            sources.push(self.head.clone());
-        }
-        Store::new(sample.kind(), sources)
     }
 }

@@ -4,11 +4,13 @@ pub mod forge;
 mod pull_paths;
 pub mod rounds;
 mod settings;
-pub mod target;
+mod site;
+mod target;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::settings::{Overrides, PolicySource};
+pub use self::site::Site;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Identity, ObjectId, hex_id};
 use crate::github::RepoName;

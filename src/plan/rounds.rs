@@ -27,7 +27,7 @@ pub fn extend(store: &mut Store, policy: &Policy, range: &Range, earlier: &Histo
     }
     let pairs: Vec<_> = references.iter().zip(&ours).map(|(reference, commit)| (reference.tree, commit.tree)).collect();
     let deltas = git::diff_many(store, &pairs)?.concat();
-    store.load(deltas.iter().flat_map(|delta| [delta.old, delta.new]).flatten().filter_map(git::Entry::object))?;
+    store.load(deltas.iter().flat_map(git::Delta::objects))?;
 
     let classes = Classes::new(policy)?;
     let meter = Meter::new(policy, &classes)?;

@@ -4,10 +4,6 @@ use super::{Plan, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{self, Branch, Refs, Store, history};
 
-pub fn refuse(message: String, hint: &str) -> Error {
-    Error::new(ErrorKind::Target, message, hint)
-}
-
 impl Target {
     pub fn base_branch<'a>(&'a self, refs: &'a Refs) -> Option<&'a Branch> {
         self.base_branch.as_ref().or(refs.default.as_ref())
@@ -26,17 +22,20 @@ impl Target {
             refs.default.as_ref().is_some_and(|default| default.as_str().eq_ignore_ascii_case(branch.as_str()));
         if is_default && !plan.is_fork() && !plan.policy.grants_default_branch() {
             let hint = "Publish to another branch, pass `--grant default-branch`, or add `grant = [\"default-branch\"]` to the policy.";
-            return Err(refuse(format!("{branch} is the default branch"), hint));
+            return Err(Error::target(format!("{branch} is the default branch"), hint));
         }
         if let Some(reason) = refs.held.get(branch).filter(|_| !plan.is_fork()) {
-            return Err(refuse(format!("{branch} {reason}"), "Publish to another branch, or to a bare repository."));
+            return Err(Error::target(
+                format!("{branch} {reason}"),
+                "Publish to another branch, or to a bare repository.",
+            ));
         }
         // A server also hands out commits of its forks, which would bring in history that nobody judged.
         let starts = [("base", self.create.then_some(plan.base)), ("commit to merge", plan.merge_parent())];
         for (what, id) in starts.into_iter().filter_map(|(what, id)| Some((what, id?))) {
             let Some((from, tip)) = self.base_branch(refs).and_then(|from| Some((from, refs.tip(from)?))) else {
-                return Err(refuse(
-                    "the base branch does not exist".into(),
+                return Err(Error::target(
+                    "the base branch does not exist",
                     "Name one that does with `--base-branch`.",
                 ));
             };
@@ -46,7 +45,7 @@ impl Target {
             };
             if !reachable {
                 let hint = "Use a commit of that branch, or name the right branch with `--base-branch`.";
-                return Err(refuse(format!("the {what}, {}, is not on {from}", git::short(id)), hint));
+                return Err(Error::target(format!("the {what}, {}, is not on {from}", git::short(id)), hint));
             }
         }
         Ok(())

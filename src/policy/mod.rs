@@ -10,8 +10,7 @@ mod rules;
 mod scope;
 
 pub use self::classes::Classes;
-pub use self::file::Pattern;
-pub use self::file::{Policy, PullRequestPaths, Unlock};
+pub use self::file::{Pattern, Policy, PullRequestPaths, Unlock};
 pub use self::finding::{Finding, Level, Rule};
 pub use self::globs::Glob;
 pub use self::parse::check_message;

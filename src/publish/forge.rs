@@ -6,9 +6,7 @@ use crate::error::{Error, Result};
 use crate::git::{Kind, Object, ObjectId, Repository};
 use crate::github::{Api, NewPull};
 use crate::limits::Budget;
-use crate::plan::forge::Site;
-use crate::plan::target::refuse;
-use crate::plan::{Plan, Subject, SubjectKind, Target};
+use crate::plan::{Plan, Site, Subject, SubjectKind, Target};
 use crate::report;
 use crate::secrets::{Mode, Scanner};
 
@@ -27,7 +25,7 @@ pub struct Forge<'a> {
 
 impl Forge<'_> {
     /// Fails with a `target` refusal unless the plan's subject still wants this push.
-    pub(super) fn check_open(&self, target: &Target) -> Result<()> {
+    pub fn check_open(&self, target: &Target) -> Result<()> {
         let Subject { kind, number, fork, .. } = self.subject;
         if *kind == SubjectKind::Issue {
             return self.api.check_issue_open(*number);
@@ -36,7 +34,7 @@ impl Forge<'_> {
         self.link.replace(Some(Link { number: pull.number, url: pull.html_url.clone() }));
         pull.check_pushable()?;
         if pull.head.branch != target.branch || pull.fork().map(|repo| &repo.full_name) != fork.as_ref() {
-            return Err(refuse(
+            return Err(Error::target(
                 format!("pull request #{number} no longer comes from {}", target.branch),
                 "Make a new plan.",
             ));

@@ -7,7 +7,7 @@ use gix::bstr::ByteSlice;
 
 use super::push::{Pushed, swap};
 use crate::decide::{Approved, Decision};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::git::{self, Branch, Mode, ObjectId, RefUpdate, Repository, Store};
 use crate::github::{Api, RepoName, SignedCommit};
 use crate::plan::Plan;
@@ -114,5 +114,5 @@ fn verify(store: &mut Store, id: ObjectId, approved: &Approved) -> Result<Object
 }
 
 fn inexpressible(what: &str) -> Error {
-    Error::new(ErrorKind::Target, format!("`--sign github` cannot express {what}"), USE_SSH)
+    Error::target(format!("`--sign github` cannot express {what}"), USE_SSH)
 }

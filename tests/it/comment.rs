@@ -45,10 +45,7 @@ fn every_outcome_reaches_every_channel() {
         );
         assert_eq!(comment.contains("**advisory**"), script.is_some());
         assert_eq!((&*outputs["outcome"], &*outputs["commit"]), (outcome, json["commit"].as_str().unwrap_or_default()));
-        assert_eq!(
-            (&*outputs["pr-number"], outputs["pr-url"].ends_with("/pull/1")),
-            if script.is_some() { ("1", true) } else { ("", false) }
-        );
+        assert!(outputs["pr-number"] == "1" && outputs["pr-url"].ends_with("/pull/1"), "{outputs:?}");
         assert_eq!(
             (forge.world.read(&outputs["comment-file"]), forge.world.read("summary").trim()),
             (comment.clone(), comment.trim())
