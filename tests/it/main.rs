@@ -24,4 +24,5 @@ mod rounds;
 mod rules;
 mod scope;
 mod signing;
+mod stored;
 mod support;
