@@ -72,8 +72,9 @@ pub fn scaling() {
     type Files = Vec<(String, String)>;
     /// Gives the base's files and the changed ones.
     type Case = (&'static str, usize, fn(usize) -> (Files, Files));
-    fn one(lines: impl Iterator<Item = usize>) -> Files {
-        vec![("file".into(), lines.map(|n| format!("{n}\n")).collect())]
+    /// Lines of one width, so that ten times the lines are ten times the bytes.
+    fn one(width: usize, lines: impl Iterator<Item = usize>) -> Files {
+        vec![("file".into(), lines.map(|n| format!("{n:0width$}\n")).collect())]
     }
     fn many(count: usize, name: &str, end: &str) -> Files {
         (0..count).map(|n| (format!("{name}{n}"), text(&mut Rng::with_seed(n as u64), 300) + end)).collect()
@@ -81,15 +82,15 @@ pub fn scaling() {
     let cases: [Case; 5] = [
         ("files edited in one folder", 4000, |n| (many(n, "d/f", ""), many(n, "d/f", "more\n"))),
         ("files added to one folder", 4000, |n| (Vec::new(), many(n, "d/f", ""))),
-        ("lines in one file, edited at both ends", 400_000, |n| (one(0..n), one(1..n + 1))),
-        ("lines in one file, reversed", 300_000, |n| (one(0..n), one((0..n).rev()))),
+        ("lines in one file, edited at both ends", 400_000, |n| (one(7, 0..n), one(7, 1..n + 1))),
+        ("lines in one file, reversed", 300_000, |n| (one(7, 0..n), one(7, (0..n).rev()))),
         ("lines of two kinds, shuffled", 400_000, |n| {
-            [1, 2].map(Rng::with_seed).map(|mut rng| one((0..n).map(|_| rng.usize(..2)))).into()
+            [1, 2].map(Rng::with_seed).map(|mut rng| one(1, (0..n).map(|_| rng.usize(..2)))).into()
         }),
     ];
     println!("| Input | Size | Seconds | Peak MB | At ten times: seconds | Peak MB |\n|---|--:|--:|--:|--:|--:|");
     for (name, size, make) in cases {
-        let [small, large] = [size, 10 * size].map(|size| {
+        let worlds = [size, 10 * size].map(|size| {
             let (world, (base, changed)) = (fixtures::repository(0, 0), make(size));
             fixtures::commit(&world, "main", base.iter().cloned());
             if name.contains("edited at") || name.starts_with("files") {
@@ -102,10 +103,11 @@ pub fn scaling() {
                 let head = format!("diff --git a/file b/file\n--- a/file\n+++ b/file\n@@ -1,{size} +1,{size} @@\n");
                 world.write("fix.patch", head + &side("-", &base) + &side("+", &changed));
             }
-            let sample = measure::median(&world, CHECK);
-            sample.run.is("approved");
-            sample
+            world
         });
+        let results = measure::in_turn(RUNS, 2, |side| (measure::once(&worlds[side], CHECK), ()));
+        results.iter().for_each(|(sample, ())| _ = sample.run.is("approved"));
+        let [small, large] = [&results[0].0, &results[1].0];
         println!(
             "| {name} | {size} | {:.2} | {:.0} | {:.2} | {:.0} |",
             small.seconds, small.megabytes, large.seconds, large.megabytes

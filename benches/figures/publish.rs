@@ -1,7 +1,9 @@
 //! `publish` beside git, against `git http-backend` on loopback.
 
 use std::io::Write;
-use std::time::Duration;
+use std::ops::Range;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use crate::fixtures::{self, path};
 use crate::measure::{self, RUNS};
@@ -28,6 +30,18 @@ const FINISH: &str = r#"git rev-parse $(printf "$BASE:%s\n" $paths) | tee ids | 
       git ls-files --format='M 100644 %(objectname) %(path)'; } | git fast-import --quiet
     git push -q --no-thin --force-with-lease=fix:$BASE origin fix"#;
 
+/// How long the server was at work on any request, and how long on a push.
+fn server_seconds(mut work: Vec<(Range<Instant>, bool)>) -> [f64; 2] {
+    work.sort_by_key(|(span, _)| span.start);
+    let (mut busy, mut until) = (Duration::ZERO, work[0].0.start);
+    for (span, _) in &work {
+        busy += span.end.saturating_duration_since(until.max(span.start));
+        until = until.max(span.end);
+    }
+    let pushing = work.iter().filter(|(_, is_push)| *is_push).map(|(span, _)| span.end - span.start).sum();
+    [busy, pushing].map(|time| time.as_secs_f64())
+}
+
 pub fn compare() {
     let sides = [
         ("patchgate", "$PATCHGATE publish $PATCH --remote $URL --branch fix --base $BASE".to_owned()),
@@ -36,7 +50,7 @@ pub fn compare() {
         ("plumbing, tree:0", format!("FILTER=tree:0\n{PARTIAL}\n{LEVELS}\n{FINISH}")),
     ];
     println!(
-        "| Files | Latency | Method | Seconds | Ratio | Requests | KB down | Peak MB |\n|--:|--:|---|--:|--:|--:|--:|--:|"
+        "| Files | Latency | Method | Seconds | Ratio | Server busy | Of that, the push | Requests | KB down | Peak MB |\n|--:|--:|---|--:|--:|--:|--:|--:|--:|--:|"
     );
     for (files, latencies) in [(1_000, &[0, 50][..]), (10_000, &[0]), (100_000, &[0, 50])] {
         let mut world = fixtures::repository(files, 1000);
@@ -56,9 +70,13 @@ pub fn compare() {
             world.set(name, &value);
         }
         for &latency in latencies {
+            let (served, work) = mpsc::channel();
             hub.proxy(move |request, real| {
                 std::thread::sleep(Duration::from_millis(latency));
-                real(request)
+                let start = Instant::now();
+                let reply = real(request);
+                served.send((start..Instant::now(), request.is_push())).unwrap();
+                reply
             });
             let results = measure::in_turn(RUNS, sides.len(), |side| {
                 world.sh("rm -rf ../side ../remote.git/objects/??; mkdir ../side; echo $BASE > ../remote.git/refs/heads/fix; sync");
@@ -66,13 +84,13 @@ pub fn compare() {
                 let sample = measure::once(&world, &format!("cd ../side\n{}", sides[side].1));
                 sample.run.exits(0);
                 assert_eq!(world.remote("rev-parse fix^{tree}"), tree, "{}", sides[side].0);
-                (sample, hub.traffic())
+                (sample, (hub.traffic(), server_seconds(work.try_iter().collect())))
             });
-            for ((name, _), (sample, (requests, bytes))) in sides.iter().zip(&results) {
+            for ((name, _), (sample, ((requests, bytes), [server, push]))) in sides.iter().zip(&results) {
                 let (seconds, ratio, memory) =
                     (sample.seconds, sample.seconds / results[0].0.seconds, sample.megabytes);
                 println!(
-                    "| {files} | {latency} ms | {name} | {seconds:.3} | {ratio:.1} | {requests} | {} | {memory:.0} |",
+                    "| {files} | {latency} ms | {name} | {seconds:.3} | {ratio:.1} | {server:.3} | {push:.3} | {requests} | {} | {memory:.0} |",
                     bytes / 1000
                 );
             }
