@@ -13,6 +13,7 @@ use crate::git::remote::wire;
 use crate::git::{self, Entry, HashKind, Identity, Kind, Mode, NewCommit, ObjectId, Store, lines, tree};
 use crate::limits::Budget;
 use crate::patch::{self, Patch, Saved, mail};
+use crate::policy::Policy;
 use crate::report::markdown;
 use crate::secrets::{self, KnownValue, Scanner};
 
@@ -150,6 +151,24 @@ pub fn markdown(input: &[u8]) {
     assert!(markdown::is_inert(&item), "{item}");
 }
 
+/// As a policy, which means the same once it has been through a plan, and as a workflow.
+pub fn settings(input: &[u8]) {
+    let Ok(source) = crate::text::document(input, "input") else { return };
+    if let Ok(policy) = Policy::parse(&source, "input") {
+        let json = serde_json::to_string(&policy).unwrap();
+        assert_eq!(serde_json::to_string(&serde_json::from_str::<Policy>(&json).unwrap()).unwrap(), json);
+    }
+    // A local `uses` would have the lint read whichever file the input names.
+    if !source.contains("./") && !source.contains("$/") {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(input).unwrap();
+        let linted = crate::lint::lint(&[file.path().into()], &Policy::default()).unwrap();
+        assert!(
+            linted.annotations().lines().all(|line| line.starts_with("::error ") || line.starts_with("::warning "))
+        );
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::path::Path;
@@ -158,13 +177,14 @@ mod tests {
     #[test]
     fn seeds_and_their_mutations_hold() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 6] = [
+        let targets: [(&str, Target); 7] = [
             ("patch", super::patch),
             ("mail", super::mail),
             ("binary", super::binary),
             ("packets", super::packets),
             ("redact", super::redact),
             ("markdown", super::markdown),
+            ("settings", super::settings),
         ];
         for (name, target) in targets {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
