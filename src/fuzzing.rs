@@ -83,7 +83,7 @@ pub fn mail(input: &[u8]) {
     patch(&[format!("From {} Mon Sep 17 00:00:00 2001\n", "0".repeat(40)).as_bytes(), input].concat());
     let message = String::from_utf8_lossy(input);
     if crate::policy::check_message(&message).is_ok() {
-        let written = mail::write(base().1, &Identity::actions_bot(), &message, MODE_CHANGE);
+        let written = mail::write(base().1, None, &Identity::actions_bot(), &message, MODE_CHANGE);
         let saved = Saved::decode(&written).unwrap();
         let parsed = Patch::parse(&saved).unwrap();
         assert_eq!((parsed.message.as_deref(), parsed.paths().count()), (Some(message.trim()), 1));

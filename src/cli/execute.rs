@@ -59,7 +59,7 @@ pub struct Args {
 
 pub fn run(args: Args, known: &mut Known) -> Result<u8> {
     // First of all, so that no way out of here leaves an earlier run's patch to be uploaded.
-    execute::clear(&args.out)?;
+    execute::claim(&args.out)?;
     if let Some(name) = [TOKEN_VARIABLE, KEY_VARIABLE].into_iter().find(|name| text::variable(name).is_some()) {
         let hint = "Give it to the publish job alone. Nothing in this job can keep it from the command.";
         return Err(Error::usage(format!("{name} is set in the job that runs untrusted code"), hint));

@@ -12,7 +12,7 @@ use crate::git::history::{self, Range};
 use crate::git::{self, Identity, ObjectId, Store, merge};
 use crate::patch::{self, Patch, Saved};
 use crate::plan::{Plan, rounds};
-use crate::policy::{self, Case, Finding, Message, Scope};
+use crate::policy::{self, Case, Finding, Message, Rule, Scope};
 use crate::secrets::Scanner;
 
 /// A commit that every rule has passed. Only this module can make one, and pushing takes one.
@@ -51,6 +51,7 @@ impl Approved {
 pub struct Proposal {
     tree: ObjectId,
     message: Message,
+    merges: Option<ObjectId>,
     pub digest: String,
 }
 
@@ -77,7 +78,12 @@ impl Judge<'_> {
         let patch = Patch::parse(&saved).map_err(|error| vec![error])?;
         store.budget.charge(bytes.len()).map_err(|error| vec![error])?;
         let tree = patch::apply(store, self.plan.base, &patch)?;
-        Ok(Proposal { tree, message: message::choose(self.plan, patch.message.as_deref()), digest })
+        Ok(Proposal {
+            tree,
+            message: message::choose(self.plan, patch.message.as_deref()),
+            merges: patch.merges,
+            digest,
+        })
     }
 
     /// Merges a proposal onto `range`'s tip, which descends from the base, and runs every rule again.
@@ -128,7 +134,7 @@ impl Judge<'_> {
         let reference = rounds::reference(store, head, second)?;
         let change = Change::between(store, &reference, tree)?;
         let (policy, message) = (&self.plan.policy, &proposal.message);
-        let review = policy::review(&Case {
+        let mut review = policy::review(&Case {
             policy,
             scope,
             change: &change,
@@ -136,6 +142,11 @@ impl Judge<'_> {
             scanner: self.scanner,
             is_merge: second.is_some(),
         })?;
+        if let Some(id) = proposal.merges.filter(|_| self.plan.merge.is_none()) {
+            let message = format!("the patch merges {id}, and one parent would flatten that merge");
+            let hint = format!("Pass `--merge {id}`, or the plan of that round.");
+            review.findings.insert(0, Finding::new(Rule::BaseMismatch, message, hint));
+        }
         let refused = review.findings.iter().any(Finding::is_error);
         decision.record(&change, review, scope, message);
         decision.merge = second.map(|id| id.to_string());

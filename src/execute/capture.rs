@@ -1,16 +1,14 @@
 //! The work tree as a Git tree, starting from the index that the checkout had before the command.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use gix::bstr::{BString, ByteSlice};
 use sha2::{Digest, Sha256};
 
-use super::gate_times::GateTimes;
-use super::git::{PrivateGit, copy};
+use super::git::{PrivateGit, copy, fields};
+use super::strays::{Sorted, Strays};
 use crate::artifact::read_regular;
 use crate::error::{Error, Result};
 use crate::git::{self, Entry, HashKind, Kind, Local, Mode, Object, ObjectId, Store, tree};
@@ -27,7 +25,7 @@ pub struct Capture {
     submodules: Vec<BString>,
     /// Files and folders of ours inside the work tree.
     own: Vec<PathBuf>,
-    pub gate_times: GateTimes,
+    pub strays: Strays,
 }
 
 pub struct Snapshot {
@@ -36,10 +34,6 @@ pub struct Snapshot {
     pub left_out: BTreeMap<BString, &'static str>,
     /// Files that were ignored when a gate wrote them, and no longer are.
     pub by_gates: Vec<BString>,
-}
-
-fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split_str("\0").filter(|field| !field.is_empty())
 }
 
 /// Git's `:OLD-MODE NEW-MODE OLD-ID NEW-ID STATUS`, then the path: the path, the old entry, the new mode.
@@ -90,14 +84,14 @@ impl Capture {
             skipped,
             submodules,
             own,
-            gate_times: GateTimes::default(),
+            strays: Strays::default(),
         };
         capture.unskip_present()?;
         Ok(capture)
     }
 
     pub fn on_disk(&self, path: &[u8]) -> PathBuf {
-        self.git.work_tree.join(OsStr::from_bytes(path))
+        self.git.on_disk(path)
     }
 
     pub fn is_own(&self, path: &[u8]) -> bool {
@@ -141,9 +135,8 @@ impl Capture {
             }
         }
         let committed = committed.iter().map(|path| path.as_slice()).filter(|path| self.exists(path));
-        let (by_gates, untracked): (Vec<_>, Vec<_>) =
-            fields(&untracked).partition(|path| self.gate_times.wrote(&self.on_disk(path)));
-        for path in untracked.into_iter().chain(committed).filter(|path| !self.is_own(path)) {
+        let Sorted { work, by_gates } = self.strays.sort(git, &untracked)?;
+        for path in work.into_iter().chain(committed).filter(|path| !self.is_own(path)) {
             match path.strip_suffix(b"/") {
                 Some(folder) => drop(left_out.insert(folder.into(), "is a nested repository")),
                 None => drop(changed.entry(path.into()).or_insert(None)),

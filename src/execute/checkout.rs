@@ -1,7 +1,7 @@
 //! What the checkout says before the command.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gix::bstr::ByteSlice;
@@ -10,6 +10,7 @@ use super::environment::Variables;
 use super::git::output;
 use crate::error::{Error, Result};
 use crate::git::{self, Local, ObjectId};
+use crate::text;
 
 /// Git's configuration as the caller sees it, with includes resolved. The last value of each key.
 pub struct Config(BTreeMap<String, String>);
@@ -37,6 +38,18 @@ impl Config {
         let keys = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase", "precomposeunicode"]
             .map(|key| format!("core.{key}"));
         keys.iter().filter_map(|key| Some(format!("{key}={}", self.0.get(key)?))).collect()
+    }
+
+    /// Where the caller lists what to ignore in every repository.
+    pub fn ignore_file(&self, work_tree: &Path) -> Option<PathBuf> {
+        let folder = |name| text::variable(name).map(PathBuf::from);
+        match self.0.get("core.excludesfile") {
+            Some(path) if let Some(rest) = path.strip_prefix("~/") => Some(folder("HOME")?.join(rest)),
+            Some(path) => Some(work_tree.join(path)),
+            None => {
+                Some(folder("XDG_CONFIG_HOME").or_else(|| Some(folder("HOME")?.join(".config")))?.join("git/ignore"))
+            }
+        }
     }
 
     pub fn holds_credentials(&self) -> bool {

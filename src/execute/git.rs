@@ -1,6 +1,8 @@
 //! Running git with a private `GIT_DIR` and a cleared environment, so that nothing configured runs.
 
+use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -49,6 +51,10 @@ impl PrivateGit {
         Ok(Self { folder, work_tree, settings })
     }
 
+    pub fn on_disk(&self, path: &[u8]) -> PathBuf {
+        self.work_tree.join(OsStr::from_bytes(path))
+    }
+
     pub fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut command = Command::new("git");
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(&self.work_tree);
@@ -82,6 +88,11 @@ impl PrivateGit {
         let input: Vec<u8> = paths.iter().flat_map(|path| path.as_ref().iter().chain(b"\0")).copied().collect();
         self.run(&[arguments, &["-z", "--stdin"]].concat(), &input)
     }
+}
+
+/// The parts of what git prints with `-z`.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split_str("\0").filter(|field| !field.is_empty())
 }
 
 /// Copies a regular file if there is one. Git compares an index's time with its entries', so that stays.

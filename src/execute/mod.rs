@@ -8,30 +8,30 @@ mod capture;
 mod cgroup;
 mod checkout;
 pub mod environment;
-mod gate_times;
 mod git;
 mod git_safety;
 mod offer;
 mod output;
 mod scope;
 mod steps;
+mod strays;
 mod sys;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use self::capture::Capture;
 use self::checkout::Config;
 use self::environment::{Scratch, Variables};
-use self::gate_times::Moment;
 use self::offer::Offer;
-pub use self::output::clear;
+pub use self::output::claim;
 pub use self::scope::ScopeKind;
 use self::scope::Supervisor;
 use self::steps::{Role, Runner, Step};
-use crate::artifact::{self, Verdict, read_regular};
+use self::strays::{Moment, Strays};
+use crate::artifact::{Verdict, read_regular};
 use crate::decide::{Decision, Judge, Outcome};
 use crate::error::{Error, Result};
 use crate::git::{Local, ObjectId};
@@ -106,8 +106,9 @@ impl<'a> Run<'a> {
         }
 
         let scratch = Scratch::new()?;
-        let own = own_paths(&job.out, &work_tree, scratch.path())?;
-        let capture = Capture::start(repo, &work_tree, scratch.path().join("git"), config.conversions(), own)?;
+        let own = output::own_paths(&job.out, &work_tree, scratch.path())?;
+        let mut capture = Capture::start(repo, &work_tree, scratch.path().join("git"), config.conversions(), own)?;
+        capture.strays = Strays::new(config.ignore_file(&work_tree), scratch.path())?;
         if !job.keep_home {
             scratch.move_home(&mut variables)?;
         }
@@ -198,7 +199,7 @@ impl<'a> Run<'a> {
             let commits = &self.activity().commits - &offer.activity.commits;
             self.gate_commits.extend(commits);
             self.capture.restore(offer.tree)?;
-            self.capture.gate_times.0.push(gates_started..Moment::now(self.scratch.path())?);
+            self.capture.strays.gates.push(gates_started..Moment::now(self.scratch.path())?);
         }
         let findings = Report::new(&offer.decision, self.judge.scanner, None, None).problems();
         let path = self.file(FEEDBACK);
@@ -211,15 +212,4 @@ impl<'a> Run<'a> {
         self.runner.for_authors.insert(FEEDBACK.into(), path.into());
         Ok(())
     }
-}
-
-/// What capture must not take: the output folder, or only our files if it is the work tree itself.
-fn own_paths(out: &Path, work_tree: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
-    // Made now, so that a folder that cannot be written shows before the command, not after it.
-    let out = std::fs::create_dir_all(out)
-        .and_then(|()| out.canonicalize())
-        .map_err(|error| Error::io(format!("make {}", out.display()), &error))?;
-    let ours =
-        if work_tree.starts_with(&out) { artifact::FILES.map(|name| out.join(name)).to_vec() } else { vec![out] };
-    Ok(ours.into_iter().chain([scratch.to_owned()]).collect())
 }

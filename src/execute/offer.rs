@@ -10,7 +10,7 @@ use super::{MESSAGE, Run};
 use crate::artifact::read_regular;
 use crate::decide::{Decision, Problem};
 use crate::error::Result;
-use crate::git::{self, ObjectId};
+use crate::git::{self, ObjectId, history};
 use crate::patch::mail;
 use crate::policy::{self, Finding, Level, Message, Rule};
 use crate::secrets::Mode;
@@ -99,7 +99,10 @@ impl Run<'_> {
     fn patch(&self, tree: ObjectId, message: &str) -> Result<Vec<u8>> {
         let plan = self.judge.plan;
         let diff = self.capture.diff(plan.base, tree)?;
-        Ok(if diff.is_empty() { diff } else { mail::write(plan.base, &plan.author(), message, &diff) })
+        let is_in_base =
+            |id| self.capture.store().and_then(|mut store| history::is_ancestor(&mut store, id, plan.base));
+        let merges = plan.merge_parent().filter(|id| !is_in_base(*id).unwrap_or(false));
+        Ok(if diff.is_empty() { diff } else { mail::write(plan.base, merges, &plan.author(), message, &diff) })
     }
 
     /// A bad message must not cost the work, so it gives way to the default.

@@ -1,12 +1,14 @@
 //! Writing the artifact and the repair's feedback.
 
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::steps::{Role, Step};
 use crate::artifact::{self, Verdict};
 use crate::decide::Problem;
 use crate::error::{Error, Result};
+use crate::git::{Local, Store, tree};
 use crate::report::markdown;
 use crate::secrets::{self, Mode, Scanner};
 
@@ -14,8 +16,43 @@ const MAX_REPORT_BYTES: usize = 512 << 10;
 /// Of a failed step's output, in the report.
 const REPORT_TAIL_BYTES: usize = 4 << 10;
 
+/// Clears the folder before a run, unless that would destroy the repository's own `report.md`.
+pub fn claim(folder: &Path) -> Result<()> {
+    let report = folder.join(artifact::REPORT);
+    if !folder.join(artifact::VERDICT).exists() && is_committed(&report) {
+        let message = format!("the artifact would overwrite {}, which is a file of the repository", report.display());
+        return Err(Error::usage(message, "Give --out a folder of its own."));
+    }
+    clear(folder)
+}
+
+/// What capture must not take: the output folder, or only our files if the repository uses it too.
+pub fn own_paths(out: &Path, work_tree: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+    // Made now, so that a folder that cannot be written shows before the command, not after it.
+    let out = std::fs::create_dir_all(out)
+        .and_then(|()| out.canonicalize())
+        .map_err(|error| Error::io(format!("make {}", out.display()), &error))?;
+    let ours = if work_tree.starts_with(&out) || is_committed(&out) {
+        artifact::FILES.map(|name| out.join(name)).to_vec()
+    } else {
+        vec![out]
+    };
+    Ok(ours.into_iter().chain([scratch.to_owned()]).collect())
+}
+
+fn is_committed(path: &Path) -> bool {
+    let find = || {
+        let (path, repo) = (path.canonicalize().ok()?, Rc::new(Local::discover(Path::new(".")).ok()?));
+        let inside = path.strip_prefix(repo.work_tree()?.canonicalize().ok()?).ok()?;
+        let (head, mut store) = (repo.resolve("HEAD", "HEAD").ok()?, Store::new(repo.hash(), vec![repo]));
+        let root = store.commit(head).ok()?.tree;
+        tree::lookup(&mut store, root, inside.as_os_str().as_encoded_bytes()).ok()?
+    };
+    find().is_some()
+}
+
 /// Removes an earlier run's files, or ones that the command planted.
-pub fn clear(folder: &Path) -> Result<()> {
+fn clear(folder: &Path) -> Result<()> {
     for path in artifact::FILES.map(|name| folder.join(name)) {
         match std::fs::remove_file(&path)
             .or_else(|error| if path.is_dir() { std::fs::remove_dir_all(&path) } else { Err(error) })

@@ -12,7 +12,7 @@ use crate::git::tree::{self, Edits};
 use crate::git::{self, Entry, Kind, Mode, ObjectId, RepoPath, Store};
 use crate::limits;
 
-const REBASE: &str = "The patch was made against another commit, or was edited. Make it again on the base.";
+const REBASE: &str = "The patch was made against another commit, or was edited. Make it again on the base, as with `git diff --binary BASE`.";
 const SUBPROJECT: &str = "Subproject commit ";
 /// More mismatches than this say nothing new.
 const MAX_ERRORS: usize = 50;

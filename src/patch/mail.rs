@@ -12,6 +12,8 @@ use crate::limits;
 const MAGIC_DATE: &str = " Mon Sep 17 00:00:00 2001";
 /// Holds the message in base64 when the mail's own form cannot.
 const MESSAGE_HEADER: &str = "X-Patchgate-Message";
+/// Names the commit that the change merges. Like `base-commit:`, it can only cause a refusal.
+const MERGE_HEADER: &str = "X-Patchgate-Merge";
 const MAX_HEADER_BYTES: usize = 8 * limits::MESSAGE_BYTES;
 
 pub fn starts_mail(line: &[u8]) -> bool {
@@ -40,6 +42,7 @@ pub(super) fn read_series<'a>(reader: &mut Reader<'a>, patch: &mut Patch<'a>) ->
             if patch.steps.is_empty() {
                 patch.message = Some(headers.message(body, line)?);
             }
+            patch.merges = patch.merges.or(headers.get(MERGE_HEADER).and_then(|id| ObjectId::from_hex(id).ok()));
             patch.read_step(reader)?;
         } else if reader.peek() == Some(b"---") {
             return Err(reader.unexpected());
@@ -218,11 +221,12 @@ fn decode_words(text: &[u8]) -> Option<String> {
 }
 
 /// One mail that `git am` takes too, and from which we read `message` back whole.
-pub fn write(base: ObjectId, author: &Identity, message: &str, diff: &[u8]) -> Vec<u8> {
+pub fn write(base: ObjectId, merges: Option<ObjectId>, author: &Identity, message: &str, diff: &[u8]) -> Vec<u8> {
+    let merges = merges.map(|id| format!("{MERGE_HEADER}: {id}\n")).unwrap_or_default();
     let envelope = |subject: &str, extra: &str, body: &str, diff: &[u8]| {
         let head = format!(
             "From {}{MAGIC_DATE}\nFrom: {author}\nDate: {}\nSubject: [PATCH] {subject}\nMIME-Version: 1.0\n\
-             Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n{extra}\n{body}---\n\n",
+             Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n{merges}{extra}\n{body}---\n\n",
             base.kind().null(),
             gix::date::Time::now_utc().format_or_unix(gix::date::time::format::GIT_RFC2822),
         );

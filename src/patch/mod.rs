@@ -28,6 +28,8 @@ pub struct Patch<'a> {
     steps: Vec<Vec<Section<'a>>>,
     /// The first commit's message.
     pub message: Option<String>,
+    /// The commit that the patch claims to merge.
+    pub merges: Option<ObjectId>,
     /// What `base-commit:` lines claim.
     bases: Vec<Cow<'a, str>>,
     /// The file was converted when it was saved, so only ids can confirm our reading of it.

@@ -205,3 +205,26 @@ fn any_message_reads_back_whole() {
         assert_eq!(world.sh("git reset -q --hard; git am -q patchgate-out/fix.patch; git diff --name-only base; git reset -q --hard base"), "src/a.txt");
     }
 }
+
+#[test]
+fn the_callers_own_ignore_file_hides_only_what_was_there_before() {
+    for setup in [
+        "mkdir -p ~/.config/git; echo '*.local' > ~/.config/git/ignore",
+        "echo '*.local' > ~/x; git config --global core.excludesFile '~/x'",
+    ] {
+        let world = World::new(&format!("{FILES}; echo '!kept.local' > .gitignore"));
+        world.sh(&format!("{setup}; touch private.local edited.local kept.local early; sleep 0.05"));
+        let run = execute(&world, "touch new.local; echo x >> edited.local");
+        assert_eq!(run.is("approved").paths("changes"), ["early", "edited.local", "kept.local", "new.local"]);
+    }
+}
+
+#[test]
+fn the_output_folder_costs_no_work_and_joins_no_patch() {
+    let world = World::new(&format!("{FILES}; echo mine > docs/report.md"));
+    world.run("patchgate execute --out docs -- true").exits(2).says("a file of the repository");
+    assert_eq!(world.read("repo/docs/report.md"), "mine\n");
+    execute(&world, EDIT).exits(0);
+    let run = world.run("patchgate execute --out src --format json -- touch src/new");
+    assert_eq!(run.exits(0).paths("changes"), ["src/a.txt", "src/new"]);
+}

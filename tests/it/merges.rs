@@ -150,3 +150,18 @@ fn the_same_patch_with_one_parent_is_not_the_merge() {
     world.publish("../remote.git", &format!("--merge {main} --on-moved replay")).is("published");
     assert_eq!(world.remote("rev-parse fix^2"), main);
 }
+
+#[test]
+fn a_merge_rounds_patch_is_not_published_with_one_parent() {
+    let world = World::new(FILES);
+    let main = world
+        .sh("git checkout -qb fix; git commit -q --allow-empty -m work; git checkout -q main; touch theirs; git add -A
+        git commit -qm theirs; git checkout -q fix; git rev-parse main");
+    let check = |merged: &str, flags: &str| {
+        world.sh(&format!("git reset -q --hard; patchgate execute --out ../out --merge {merged} -- sh -c 'git merge --no-commit {merged}; touch src/n'"));
+        world.run(&format!("patchgate check ../out --format json {flags}"))
+    };
+    check("base", "").is("approved");
+    check("main", "--merge main").is("approved");
+    check("main", "").refused("base-mismatch").says(&format!("--merge {main}"));
+}

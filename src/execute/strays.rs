@@ -1,0 +1,80 @@
+//! Untracked files that are no part of the work, although the repository does not ignore them.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use gix::bstr::ByteSlice;
+
+use super::git::{PrivateGit, copy, fields};
+use crate::artifact;
+use crate::error::{Error, Result};
+
+/// A file's change time, in seconds and nanoseconds.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Moment(i64, i64);
+
+impl Moment {
+    /// Read off a new file in `folder`, since the clock of file times lags the system's.
+    pub fn now(folder: &Path) -> Result<Self> {
+        let about = tempfile::tempfile_in(folder).and_then(|file| file.metadata());
+        about.map(Self::of).map_err(|error| Error::io("write to the temporary folder", &error))
+    }
+
+    fn of(about: std::fs::Metadata) -> Self {
+        Self(about.ctime(), about.ctime_nsec())
+    }
+}
+
+#[derive(Default)]
+pub struct Strays {
+    /// A copy of the caller's own ignore file, and when the run started.
+    personal: Option<(PathBuf, Moment)>,
+    /// When gates ran. What they wrote to ignored paths is not undone, since the next round needs those caches.
+    pub gates: Vec<Range<Moment>>,
+}
+
+/// Untracked paths by where they go.
+#[derive(Default)]
+pub struct Sorted<'a> {
+    pub work: Vec<&'a [u8]>,
+    /// Ignored when a gate wrote them, and no longer.
+    pub by_gates: Vec<&'a [u8]>,
+}
+
+impl Strays {
+    pub fn new(ignore_file: Option<PathBuf>, scratch: &Path) -> Result<Self> {
+        let Some(file) = ignore_file.filter(|file| file.is_file()) else { return Ok(Self::default()) };
+        let kept = scratch.join("ignore");
+        copy(&file, &kept).map_err(|error| Error::io(format!("read {}", file.display()), &error))?;
+        Ok(Self { personal: Some((kept, Moment::now(scratch)?)), gates: Vec::new() })
+    }
+
+    pub fn sort<'a>(&self, git: &PrivateGit, untracked: &'a [u8]) -> Result<Sorted<'a>> {
+        let changed = |path: &[u8]| git.on_disk(path).symlink_metadata().ok().map(Moment::of);
+        // The caller's ignore file hides only what was there before, so a planted one hides no work.
+        let is_old =
+            |path: &[u8]| self.personal.as_ref().is_some_and(|(_, start)| changed(path).is_some_and(|at| at < *start));
+        let listing = match self.personal.as_ref().filter(|_| fields(untracked).any(is_old)) {
+            Some((file, _)) => {
+                let also = format!("--exclude-from={}", file.display());
+                git.run(&["ls-files", "-z", "--others", "--exclude-standard", &also], b"")?
+            }
+            None => untracked.to_vec(),
+        };
+        let (shown, mut sorted) = (fields(&listing).collect::<BTreeSet<_>>(), Sorted::default());
+        for path in fields(untracked).filter(|path| !is_artifact(path) && (shown.contains(path) || !is_old(path))) {
+            let by_gate = self.gates.iter().any(|times| changed(path).is_some_and(|at| times.contains(&at)));
+            if by_gate { &mut sorted.by_gates } else { &mut sorted.work }.push(path);
+        }
+        Ok(sorted)
+    }
+}
+
+/// What an earlier run left, as from another folder of the checkout.
+fn is_artifact(path: &[u8]) -> bool {
+    let mut names = path.rsplit_str("/");
+    names.next().is_some_and(|name| artifact::FILES.iter().any(|ours| ours.as_bytes() == name))
+        && names.next() == Some(artifact::DEFAULT_FOLDER.as_bytes())
+}
