@@ -97,10 +97,14 @@ impl<'a> Classes<'a> {
             BUILT_IN.iter().flat_map(|(class, globs)| globs.split_whitespace().map(move |glob| (*class, glob)));
         let rooted =
             built_in.map(|(class, glob)| (class, glob.strip_prefix('/').map_or(format!("**/{glob}"), str::to_owned)));
-        let own = policy
-            .protected
-            .iter()
-            .flat_map(|(name, class)| class.paths.iter().map(|glob| (name.as_str(), glob.as_str().to_owned())));
+        let own =
+            policy.protected.iter().flat_map(|(name, class)| class.paths.iter().map(|glob| (name.as_str(), glob)));
+        // A folder that is named without its slash must not go unprotected.
+        let below = own
+            .clone()
+            .filter(|(_, glob)| glob.is_plain_name())
+            .map(|(name, glob)| (name, format!("{}/**/*", glob.as_str())));
+        let own = own.map(|(name, glob)| (name, glob.as_str().to_owned())).chain(below);
         Self::of_globs(policy, rooted.chain(own))
     }
 

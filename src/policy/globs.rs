@@ -19,6 +19,10 @@ impl Glob {
         &self.0
     }
 
+    pub fn is_plain_name(&self) -> bool {
+        !self.0.contains(['*', '?', '[', '{', '\\']) && !self.0.ends_with('/')
+    }
+
     /// The glob that matches `path` alone.
     pub fn literal(path: &str) -> String {
         globset::escape(path).replace('\\', r"\\")

@@ -18,6 +18,8 @@ fn footprint() {
         ["docs/d.md"]
     );
     world.check("echo x > Cargo.lock", "--allow src/ --grant lockfiles").refused("footprint");
+    create(&world, "src/x", "--allow src").refused("footprint").says("write `src/`");
+    create(&world, "srcs/x", "--allow src").says("--allow srcs/x");
     create(&world, "a[1].txt", "--allow src/").says("--allow 'a[[]1[]].txt'");
     create(&world, "a[1].txt", "--allow 'a[[]1[]].txt'").is("approved");
 }
@@ -118,6 +120,13 @@ fn own_classes() {
     );
     create(&world, "db", "").refused("protected-path");
     create(&world, "db/migrate/1.sql", "--grant migrations").is("approved");
+
+    world.policy("[protected.plain]\npaths = ['db/migrate', 'one/*']");
+    let paths = "db/migrate/a/1.sql db/migrated one/file one/deep/file";
+    assert_eq!(
+        create(&world, paths, "").refused("protected-path").paths("findings"),
+        ["db/migrate/a/1.sql", "one/file"]
+    );
 
     world.policy("[protected.keys]\npaths = ['{a/b,c}/keys/']\n[protected.manifests]\nunlock = 'grant'");
     assert_eq!(

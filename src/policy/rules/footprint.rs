@@ -46,6 +46,14 @@ pub fn check(case: &Case, meter: &Meter) -> Result<Vec<Finding>> {
         let hint = format!(
             "Leave it alone, pass `--allow {flag}`, or add `allow = [{value}]` under [footprint] in the policy."
         );
+        let lacks_slash = footprint
+            .allow
+            .iter()
+            .map(Glob::as_str)
+            .find(|glob| tree::parents(path).any(|folder| folder == glob.as_bytes()));
+        let hint = lacks_slash.map_or(hint, |folder| {
+            format!("`{folder}` allows only a file of that name. For the folder, write `{folder}/`.")
+        });
         Finding::new(Rule::Footprint, "outside the paths that this fix may change", hint).at(path)
     };
     Ok(outside.map(|path| finding(path)).collect())
