@@ -66,6 +66,12 @@ pub struct Artifact {
 }
 
 impl Artifact {
+    /// Why there may be no patch, if this does not look like the work of `execute` at all.
+    pub fn oddity(&self) -> Option<Error> {
+        let hint = "Name the folder that `patchgate execute` wrote, or one patch file.";
+        (self.patch.is_none() && self.verdict.is_none())
+            .then(|| Error::usage(format!("the artifact has no {FIX} and no verdict"), hint))
+    }
     /// A folder, a zip of one, a patch file, or `-` for standard input.
     pub fn read(path: &Path) -> Result<Self> {
         if path.is_dir() {

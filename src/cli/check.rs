@@ -6,10 +6,11 @@ use std::rc::Rc;
 use super::audience::{Audience, settle};
 use super::flags::LocalFlags;
 use super::known::Known;
-use crate::artifact::{self, Artifact, Verdict};
+use crate::artifact::{self, Artifact};
 use crate::decide::{Decision, Judge, Outcome};
 use crate::error::Result;
 use crate::git::Local;
+use crate::plan::passed_over;
 use crate::report::console;
 
 #[derive(clap::Args)]
@@ -30,8 +31,12 @@ pub fn run(args: Args, known: &Known) -> Result<u8> {
     let scanner = known.scanner(Some(&plan.policy))?;
     let (mut decision, mut job_report) = (Decision::new(), None);
     decision.describe(&plan);
+    if args.flags.trusted.plan.is_none() && args.flags.trusted.rules.policy.is_none() {
+        decision.warnings.extend(passed_over::policies(&repo, &mut store).into_iter().map(Into::into));
+    }
     let result = Artifact::read(&args.artifact).map(|artifact| {
-        (decision.verdict, job_report) = (artifact.verdict.map(Verdict::word), artifact.report);
+        decision.note(&artifact);
+        job_report = artifact.report;
         let judge = Judge { plan: &plan, scanner: &scanner };
         match artifact.patch {
             Some(patch) => {

@@ -39,6 +39,16 @@ pub fn run(args: &Args) -> Result<u8> {
         let word = if init::create(&root.join(&path), &content)? { "Wrote" } else { "Kept the existing" };
         console::out(&format!("{word} {path}\n"));
     }
+    if !root.join(".git").exists() {
+        let folder = std::path::absolute(root.join(".")).unwrap_or(root);
+        console::warning(&format!("{} is not the root of a Git checkout", folder.display()), "Move the files to one.");
+    }
+    if args.gate.iter().any(|gate| gate.trim().contains('\n')) {
+        console::warning(
+            "each line of a --gate becomes a gate of its own, in its own shell",
+            "Join the lines with `&&`.",
+        );
+    }
     console::out(&setup.next_steps());
     Ok(0)
 }

@@ -7,7 +7,7 @@ use super::audience::{Audience, settle};
 use super::flags::{Comment, DeliveryFlags, Format, PlanFlags, ServerFlags};
 use super::known::Known;
 use super::place::{Place, locate};
-use crate::artifact::{self, Artifact, Verdict};
+use crate::artifact::{self, Artifact};
 use crate::decide::{Decision, Judge};
 use crate::error::{Error, Result};
 use crate::git::{self, Branch, Local, ObjectId, Remote, Repository, Store};
@@ -147,7 +147,7 @@ fn from_flags(args: &Args, known: &Known) -> Result<u8> {
 }
 
 fn read_artifact(path: &Path, decision: &mut Decision) -> Result<Artifact> {
-    Artifact::read(path).inspect(|artifact| decision.verdict = artifact.verdict.map(Verdict::word))
+    Artifact::read(path).inspect(|artifact| decision.note(artifact))
 }
 
 /// Walks to the policy and to the patch's files together, so that they share their round trips.
@@ -162,7 +162,10 @@ fn connect(args: &Args, remote: &str, base: ObjectId, needs_api: bool) -> Result
         Place::Folder(_) if needs_api => {
             return Err(Error::usage("--sign github needs a repository on GitHub", "Use `--sign ssh`."));
         }
-        Place::Folder(path) => return Ok((Rc::new(Local::open(&path)?), None)),
+        Place::Folder(path) => {
+            let hint = "--remote takes an HTTPS address or a repository's folder. For a named remote, see `git remote get-url NAME`.";
+            return Ok((Rc::new(Local::open(&path).map_err(|error| Error { hint: hint.into(), ..error })?), None));
+        }
         Place::Server(url) => url,
     };
     let mut origins = vec![url.clone()];

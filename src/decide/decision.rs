@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::artifact::{Artifact, Verdict};
 use crate::change::{Change, FileChange};
 use crate::error::Error;
 use crate::git::lines;
@@ -132,6 +133,12 @@ impl Decision {
         self.rounds.clone_from(&plan.scope.history.rounds);
         self.off =
             Rule::ALL.iter().map(|(rule, _)| *rule).filter(|rule| plan.policy.levels.of(*rule) == Level::Off).collect();
+    }
+
+    /// Notes what the artifact says of itself, which decides nothing.
+    pub fn note(&mut self, artifact: &Artifact) {
+        self.verdict = artifact.verdict.map(Verdict::word);
+        self.warnings.extend(artifact.oddity().map(Into::into));
     }
 
     /// Ends in the outcome that `error` calls for.

@@ -76,6 +76,10 @@ impl Local {
         })
     }
 
+    pub fn has_origin(&self) -> bool {
+        self.repo.config_snapshot().string("remote.origin.url").is_some()
+    }
+
     fn head(&self) -> Option<Branch> {
         Branch::from_full_name(self.link("HEAD")?.as_bytes())
     }

@@ -61,9 +61,7 @@ impl Setup<'_> {
     /// Each file's path in the repository, and its content.
     pub fn files(&self) -> Vec<(String, String)> {
         let mut policy = include_str!("templates/patchgate.toml").to_owned();
-        if let Some((name, _)) =
-            self.action.and_then(|action| action.split_once('@')).filter(|(name, _)| !name.ends_with("/patchgate"))
-        {
+        if let Some(name) = self.other_name() {
             policy +=
                 &format!("\n[lint]\nactions = [\"{name}\"] # the name under which you use the patchgate Action\n");
         }
@@ -74,11 +72,16 @@ impl Setup<'_> {
             .collect()
     }
 
+    /// The Action's name, if the lint would not know it.
+    fn other_name(&self) -> Option<&str> {
+        Some(self.action?.split_once('@')?.0).filter(|name| !name.ends_with("/patchgate"))
+    }
+
     fn is_pinned(&self) -> bool {
         self.action.and_then(|action| action.split_once('@')).is_some_and(|(_, rev)| crate::git::parse_id(rev).is_ok())
     }
 
-    /// In a template, a line that ends in `#example` gives way to the user's own command.
+    /// With the user's own command, a line that ends in `#example` goes, and one in `#agent` becomes a comment.
     fn fill(&self, template: &str) -> String {
         let block = |key: &str, text: &str| {
             let lines: String = text.trim().lines().map(|line| format!("            {line}\n")).collect();
@@ -91,7 +94,13 @@ impl Setup<'_> {
             }
             ("#gate", _) => block("gate", &self.gates.join("\n")),
             (_, Some(_)) if self.run.is_some() => String::new(),
-            (_, example) => format!("{}\n", example.unwrap_or(line)),
+            (text, _)
+                if self.run.is_some()
+                    && let Some(kept) = text.strip_suffix(" #agent") =>
+            {
+                format!("{}# {}\n", &line[..line.len() - text.len()], kept.replace("CODEX_API_KEY", "AGENT_KEY"))
+            }
+            (_, example) => format!("{}\n", example.or(line.strip_suffix(" #agent")).unwrap_or(line)),
         };
         let action = format!("uses: {}{}", self.action.unwrap_or(ACTION), if self.is_pinned() { "" } else { UNPINNED });
         template.replace("uses: ACTION", &action).lines().map(line).collect()
@@ -118,8 +127,13 @@ impl Setup<'_> {
             match self.run {
                 None if has_agent => Some("Store the example agent's key, or put your own agent in `run`:\n     gh secret set CODEX_API_KEY --env patchgate-agent".into()),
                 None => Some("Put your own formatter in `run`.".into()),
+                Some(_) if has_agent => Some(
+                    "If your agent needs the task or a key, uncomment those lines in the execute job, and store the key:\n     \
+                     gh secret set AGENT_KEY --env patchgate-agent".into(),
+                ),
                 Some(_) => None,
             },
+            self.other_name().map(|name| format!("Keep `actions = [\"{name}\"]` under [lint] in the policy, or `lint` cannot tell that Action is patchgate.")),
             Some("Run `patchgate lint`, here and in CI.".into()),
             Some(format!("Commit to the default branch, then {}.", starts.join(", or "))),
         ];

@@ -140,6 +140,7 @@ impl<'a> Contract<'a> {
                     );
                 }
             }
+            self.check_unknown_actions(index);
             if trusted {
                 self.check_trusted(index);
             }
@@ -162,6 +163,25 @@ impl<'a> Contract<'a> {
 
     fn warn(&mut self, job: &Job, rule: &'static str, line: usize, message: &str, fix: &str) {
         self.findings.push(Finding::error(rule, job.place(line), message, fix).into_warning());
+    }
+
+    /// A copy of the Action under another name would leave its job unchecked. Other actions take `command: publish` too.
+    fn check_unknown_actions(&mut self, index: usize) {
+        let job = &self.jobs.all[index];
+        let executes =
+            |step: &&Rc<Node>| step.at(&["with", "command"]).is_some_and(|command| command.text() == "execute");
+        for uses in job.steps().iter().filter(executes).filter_map(|step| step.get("uses")) {
+            if self.uses[index].is_empty() {
+                let message = format!("`{}` is used like patchgate, but its job is not checked", uses.text());
+                self.warn(
+                    job,
+                    "unknown-action",
+                    uses.line,
+                    &message,
+                    "If it is patchgate, add it to `actions` under [lint] in the policy.",
+                );
+            }
+        }
     }
 
     fn check_trusted(&mut self, index: usize) {

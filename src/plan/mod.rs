@@ -1,6 +1,7 @@
 //! The trusted inputs as one versioned value, resolved from flags, an event or the API.
 
 pub mod forge;
+pub mod passed_over;
 mod pull_paths;
 pub mod rounds;
 mod settings;

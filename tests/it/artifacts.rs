@@ -36,6 +36,8 @@ fn each_lack_has_its_outcome() {
     check("../absent").is("failed").says("cannot read the artifact");
     world.write("out/withheld.patch", new_file("n", "x"));
     check("../out").is("no-patch");
+    check("src").is("no-patch").says("has no fix.patch and no verdict");
+    world.publish("origin", "").exits(2).says("git remote get-url");
     world.write("out/fix.patch", "");
     check("../out").is("no-change");
     world.write("cut.zip", &zip(&[("fix.patch", b"x")])[..40]);

@@ -342,3 +342,18 @@ fn hand_written_and_reusable_workflows() {
         lint(&world).exits(1).says("unreadable");
     }
 }
+
+#[test]
+fn init_says_what_it_cannot_do_itself() {
+    let world = World::new("");
+    let run = world.run("patchgate init review-address --run my-agent --gate $'cd src\\nmake'");
+    run.exits(0).says("gh secret set AGENT_KEY").says("a gate of its own").never_says("not the root");
+    let workflow = world.read("repo/.github/workflows/review-address.yml");
+    assert!(
+        workflow.contains("# secret: AGENT_KEY") && workflow.contains("# - name: Collect the review"),
+        "{workflow}"
+    );
+    world.run("patchgate init autofix --action acme/fixer@v1").says(r#"actions = ["acme/fixer"]"#);
+    assert_eq!(rules(lint(&world).exits(0), "warn"), ["unknown-action".to_owned()].into());
+    world.run("patchgate init --repo ../typo").exits(0).says("typo is not the root of a Git checkout");
+}

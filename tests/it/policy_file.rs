@@ -60,3 +60,24 @@ fn a_file_saved_on_windows_means_the_same() {
         world.check_text(new_file("n", "x"), "--policy ../p.toml").refused("growth");
     }
 }
+
+#[test]
+fn check_names_a_policy_that_it_passes_over() {
+    let world = World::new(FILES);
+    let warnings = |script: &str| {
+        world.sh(script);
+        world.check_text(new_file("n", "x"), "").is("approved").json()["warnings"].to_string()
+    };
+    assert!(warnings("echo 'growth.files = 0' > .github/patchgate.toml").contains("--policy .github/patchgate.toml"));
+    assert_eq!(
+        warnings(
+            "git checkout -qb feature; git add -A; git commit -qm policy; git update-ref refs/remotes/origin/main main"
+        ),
+        "[]"
+    );
+    assert!(
+        warnings("git update-ref refs/remotes/origin/main feature").contains("differs from the one on origin/main")
+    );
+    assert_eq!(warnings("git checkout -q main; git branch -m trunk; git update-ref -d refs/remotes/origin/main"), "[]");
+    assert!(warnings("git remote add origin ../elsewhere").contains("git remote set-head"));
+}

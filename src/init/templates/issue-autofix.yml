@@ -36,7 +36,7 @@ jobs:
     if: vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 120
-    environment: patchgate-agent #example
+    environment: patchgate-agent #agent
     cache-mode: read
     permissions:
       contents: read
@@ -45,16 +45,16 @@ jobs:
         with:
           ref: ${{ needs.plan.outputs.base }}
           persist-credentials: false
-      - name: Collect the issue #example
-        run: jq '.issue | {title, body}' "$GITHUB_EVENT_PATH" > "$RUNNER_TEMP/task.json" #example
+      - name: Collect the issue #agent
+        run: jq '.issue | {title, body}' "$GITHUB_EVENT_PATH" > "$RUNNER_TEMP/task.json" #agent
       - uses: ACTION
-        env: #example
-          CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }} #example
+        env: #agent
+          CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }} #agent
         with:
           command: execute
           plan: ${{ needs.plan.outputs.plan }}
           timeout: 90m
-          secret: CODEX_API_KEY #example
+          secret: CODEX_API_KEY #agent
           run: >- #example
             npx --yes @openai/codex exec --sandbox workspace-write --output-last-message "$PATCHGATE_REPORT" #example
             "Fix this issue, and add a test. Change as little as you can." < "$RUNNER_TEMP/task.json" #example

@@ -40,31 +40,31 @@ jobs:
     if: vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 120
-    environment: patchgate-agent #example
+    environment: patchgate-agent #agent
     cache-mode: read
     permissions:
       contents: read
-      pull-requests: read #example
+      pull-requests: read #agent
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: ${{ needs.plan.outputs.base }}
           persist-credentials: false
-      - name: Collect the review #example
-        env: #example
-          GH_TOKEN: ${{ github.token }} #example
-          NUMBER: ${{ github.event.issue.number }} #example
-        run: | #example
-          gh pr view "$NUMBER" --json title,body,reviews,comments > "$RUNNER_TEMP/task.json" #example
-          gh api --paginate "repos/{owner}/{repo}/pulls/$NUMBER/comments" --jq '.[] | {path, line, body}' >> "$RUNNER_TEMP/task.json" #example
+      - name: Collect the review #agent
+        env: #agent
+          GH_TOKEN: ${{ github.token }} #agent
+          NUMBER: ${{ github.event.issue.number }} #agent
+        run: | #agent
+          gh pr view "$NUMBER" --json title,body,reviews,comments > "$RUNNER_TEMP/task.json" #agent
+          gh api --paginate "repos/{owner}/{repo}/pulls/$NUMBER/comments" --jq '.[] | {path, line, body}' >> "$RUNNER_TEMP/task.json" #agent
       - uses: ACTION
-        env: #example
-          CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }} #example
+        env: #agent
+          CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }} #agent
         with:
           command: execute
           plan: ${{ needs.plan.outputs.plan }}
           timeout: 90m
-          secret: CODEX_API_KEY #example
+          secret: CODEX_API_KEY #agent
           run: >- #example
             npx --yes @openai/codex exec --sandbox workspace-write --output-last-message "$PATCHGATE_REPORT" #example
             "Address the review of this pull request. Change as little as you can." < "$RUNNER_TEMP/task.json" #example
