@@ -219,7 +219,8 @@ fn hidden_text() {
     let world = World::new("printf 'old \u{202e} line\\n' > has");
     let tags = |text: &str| text.bytes().map(|b| char::from_u32(0xe0000 + u32::from(b)).unwrap()).collect::<String>();
     let flag = |name: &str| format!("\u{1f3f4}{}", tags(&format!("{name}\x7f")));
-    for text in ["a\u{202e}b".into(), "\u{2066}".into(), tags("obey"), flag("ignoreall"), flag("gbsct") + &tags("x")] {
+    let not_flags = [flag("ignoreall"), flag("obey"), flag("gbsct") + &tags("x"), format!("x{}", tags("gbsct\x7f"))];
+    for text in ["a\u{202e}b".into(), "\u{2066}".into(), tags("obey")].into_iter().chain(not_flags) {
         world.check_text(new_file("n", &format!("ok\n{text}")), "").refused("hidden-text").says("line 2");
     }
     world.check_text(new_file("n", &format!("{} שלום \u{200f} —", flag("gbsct"))), "").is("approved");
@@ -231,6 +232,7 @@ fn hidden_text() {
     world
         .check(EDIT.replace("s/^20$/twenty/ src/a.txt; rm src/a.txt.bak", "'$a new' has; rm has.bak").as_str(), "")
         .is("approved");
+    world.check(r"printf '\0\1\342\200\256' > image", "--grant binary").is("approved");
     world.check("cat has has > t; mv t has", "").refused("hidden-text");
     world.check("echo > n", "--message 'fix: \u{202e}x'").refused("hidden-text");
 }
