@@ -33,7 +33,8 @@ impl TryFrom<String> for Glob {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let glob = text.strip_prefix("./").or(text.strip_prefix('/')).unwrap_or(&text);
+        // No path has such parts. Dropping them all at once lets a glob mean the same after a trip through a plan.
+        let glob = &text.split_inclusive('/').filter(|part| !matches!(*part, "/" | "./")).collect::<String>();
         if glob.is_empty() || glob.starts_with('!') || glob.split('/').any(|part| part == "..") {
             return Err(format!("`{text}` is not a usable glob: it is empty, starts with `!` or holds `..`"));
         }

@@ -121,7 +121,7 @@ fn own_classes() {
     create(&world, "db", "").refused("protected-path");
     create(&world, "db/migrate/1.sql", "--grant migrations").is("approved");
 
-    world.policy("[protected.plain]\npaths = ['db/migrate', 'one/*']");
+    world.policy("[protected.plain]\npaths = ['.//db/./migrate', 'one/*']");
     let paths = "db/migrate/a/1.sql db/migrated one/file one/deep/file";
     assert_eq!(
         create(&world, paths, "").refused("protected-path").paths("findings"),
