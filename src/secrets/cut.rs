@@ -66,8 +66,8 @@ impl<'a> Cutter<'a> {
     /// `None` if the cut does not fall in JSON.
     fn documents(mut self) -> Option<Cut> {
         let (text, mut at, mut after_colon, mut value_done) = (self.text, 0, false, false);
-        // Blank space alone may use up the room.
-        if self.depth == 0 && matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) {
+        // Blank space alone may use up the room, even before the document has been scanned.
+        if self.depth == 0 && matches!(text.trim_ascii_start(), [] | [b'{' | b'[', ..]) {
             self.offer(0, &format!("\"{HOLE}\""));
         }
         while at < self.room.min(text.len()) {
