@@ -139,7 +139,8 @@ pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize)
             && let Some(block) = yaml::block(text, name_start, text.len() - rest.len())
         {
             *scanned = block.range.end;
-            return Some(block).filter(|block| block.open || !is_stand_in(&text[block.range.clone()]));
+            let value = &text[block.range.clone()];
+            return (block.open || value.contains(&b'\n') || !is_stand_in(value)).then_some(block);
         }
         skip_annotation(&mut rest);
     }
@@ -163,7 +164,9 @@ pub fn value(text: &[u8], anchor: Range<usize>, mode: Mode, scanned: &mut usize)
     let whole_line = lower.ends_with(b"cookie") && separator == Some(b':');
     let closer = if list { Some(b']') } else { quote };
     let closed = closer.filter(|_| !escaped).and_then(|closer| quoted_length(rest, closer));
-    let closed = closed.map(|first| if json_list { last_item_end(rest, first) } else { first });
+    // A long value is not searched for further names, so a list counts whole only where it will be masked.
+    let whole_list = |first: usize| json_list && mode == Mode::Log && !is_stand_in(&rest[..first]);
+    let closed = closed.map(|first| if whole_list(first) { last_item_end(rest, first) } else { first });
     let value = &rest[..closed.unwrap_or_else(|| value_length(rest, closer, whole_line))];
     let value = if list { value.trim_end_with(|c| c == '\'') } else { value };
     *scanned = start + value.len();

@@ -335,6 +335,16 @@ fn a_yaml_block_is_masked_down_to_its_last_line() {
 }
 
 #[test]
+fn a_list_or_a_block_hides_no_name_inside_it() {
+    let (filler, aws) = ("\"item\", ".repeat(50), format!("aws_secret_access_key={}", alnum(40)));
+    assert_eq!(scanner().find(format!("secrets = [{filler}\"{aws}\"]").as_bytes(), Mode::Strong).len(), 1);
+    for text in [format!("secrets = [\"$X\", {filler}\"pwd=hunter2\"]"), "secrets: |\n  $X\n  pwd=hunter2\nend".into()]
+    {
+        assert!(!log(&text).contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
 fn what_cannot_be_scanned_is_withheld() {
     let too_deep = log(&nested(json!({ "plain": "buried" }), 12));
     assert!(!too_deep.contains("buried") && serde_json::from_str::<Value>(&too_deep).is_ok());
