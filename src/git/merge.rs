@@ -57,7 +57,6 @@ pub fn trees(store: &mut Store, base: ObjectId, sides: [ObjectId; 2]) -> Result<
     let moves = [merge.moves(store, 0, &deltas[0], sides[0])?, merge.moves(store, 1, &deltas[1], sides[1])?];
     merge.follow(0, &moves);
     merge.follow(1, &moves);
-    merge.note_files_in_the_way();
 
     let jobs = std::mem::take(&mut merge.jobs);
     let contested = jobs.values().filter(|[base, ours, theirs]| base != ours && base != theirs && ours != theirs);
@@ -148,18 +147,6 @@ impl Merge {
             }
             self.jobs.insert(from.clone(), [None; 3]);
             self.jobs.insert(to.clone(), versions);
-        }
-    }
-
-    /// One side wrote a file where the other wrote below it, whatever renames then make of that.
-    fn note_files_in_the_way(&mut self) {
-        for (own, other) in [(0, 1), (1, 0)].map(|(a, b)| (&self.changes[a], &self.changes[b])) {
-            for path in own.values().filter(|delta| delta.new.is_some()).map(|delta| &delta.path) {
-                let written = |folder: &&[u8]| other.get(*folder).is_some_and(|delta| delta.new.is_some());
-                if let Some(file) = tree::parents(path).find(written) {
-                    self.conflicts.extend([file.into(), path.clone()]);
-                }
-            }
         }
     }
 
