@@ -72,6 +72,7 @@ impl Artifact {
         (self.patch.is_none() && self.verdict.is_none())
             .then(|| Error::usage(format!("the artifact has no {FIX} and no verdict"), hint))
     }
+
     /// A folder, a zip of one, a patch file, or `-` for standard input.
     pub fn read(path: &Path) -> Result<Self> {
         if path.is_dir() {

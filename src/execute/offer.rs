@@ -99,10 +99,13 @@ impl Run<'_> {
     fn patch(&self, tree: ObjectId, message: &str) -> Result<Vec<u8>> {
         let plan = self.judge.plan;
         let diff = self.capture.diff(plan.base, tree)?;
+        if diff.is_empty() {
+            return Ok(diff);
+        }
         let is_in_base =
             |id| self.capture.store().and_then(|mut store| history::is_ancestor(&mut store, id, plan.base));
         let merges = plan.merge_parent().filter(|id| !is_in_base(*id).unwrap_or(false));
-        Ok(if diff.is_empty() { diff } else { mail::write(plan.base, merges, &plan.author(), message, &diff) })
+        Ok(mail::write(plan.base, merges, &plan.author(), message, &diff))
     }
 
     /// A bad message must not cost the work, so it gives way to the default.

@@ -53,18 +53,19 @@ impl Strays {
 
     pub fn sort<'a>(&self, git: &PrivateGit, untracked: &'a [u8]) -> Result<Sorted<'a>> {
         let changed = |path: &[u8]| git.on_disk(path).symlink_metadata().ok().map(Moment::of);
-        // The caller's ignore file hides only what was there before, so a planted one hides no work.
-        let is_old =
-            |path: &[u8]| self.personal.as_ref().is_some_and(|(_, start)| changed(path).is_some_and(|at| at < *start));
-        let listing = match self.personal.as_ref().filter(|_| fields(untracked).any(is_old)) {
-            Some((file, _)) => {
+        let mut paths: Vec<_> = fields(untracked).filter(|path| !is_artifact(path)).collect();
+        if let Some((file, start)) = &self.personal {
+            // The caller's ignore file hides only what was there before, so a planted one hides no work.
+            let is_old = |path: &[u8]| changed(path).is_some_and(|at| at < *start);
+            if paths.iter().any(|path| is_old(path)) {
                 let also = format!("--exclude-from={}", file.display());
-                git.run(&["ls-files", "-z", "--others", "--exclude-standard", &also], b"")?
+                let listing = git.run(&["ls-files", "-z", "--others", "--exclude-standard", &also], b"")?;
+                let shown: BTreeSet<_> = fields(&listing).collect();
+                paths.retain(|path| shown.contains(path) || !is_old(path));
             }
-            None => untracked.to_vec(),
-        };
-        let (shown, mut sorted) = (fields(&listing).collect::<BTreeSet<_>>(), Sorted::default());
-        for path in fields(untracked).filter(|path| !is_artifact(path) && (shown.contains(path) || !is_old(path))) {
+        }
+        let mut sorted = Sorted::default();
+        for path in paths {
             let by_gate = self.gates.iter().any(|times| changed(path).is_some_and(|at| times.contains(&at)));
             if by_gate { &mut sorted.by_gates } else { &mut sorted.work }.push(path);
         }

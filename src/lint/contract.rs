@@ -167,20 +167,21 @@ impl<'a> Contract<'a> {
 
     /// A copy of the Action under another name would leave its job unchecked. Other actions take `command: publish` too.
     fn check_unknown_actions(&mut self, index: usize) {
+        if !self.uses[index].is_empty() {
+            return;
+        }
         let job = &self.jobs.all[index];
         let executes =
             |step: &&Rc<Node>| step.at(&["with", "command"]).is_some_and(|command| command.text() == "execute");
         for uses in job.steps().iter().filter(executes).filter_map(|step| step.get("uses")) {
-            if self.uses[index].is_empty() {
-                let message = format!("`{}` is used like patchgate, but its job is not checked", uses.text());
-                self.warn(
-                    job,
-                    "unknown-action",
-                    uses.line,
-                    &message,
-                    "If it is patchgate, add it to `actions` under [lint] in the policy.",
-                );
-            }
+            let message = format!("`{}` is used like patchgate, but its job is not checked", uses.text());
+            self.warn(
+                job,
+                "unknown-action",
+                uses.line,
+                &message,
+                "If it is patchgate, add it to `actions` under [lint] in the policy.",
+            );
         }
     }
 

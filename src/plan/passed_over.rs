@@ -9,12 +9,15 @@ use crate::text;
 pub fn policies(repo: &Local, store: &mut Store) -> Vec<Error> {
     let mut policy_at = |rev: &str| {
         let root = store.commit(repo.resolve(rev, rev).ok()?).ok()?.tree;
-        let entry = tree::lookup(store, root, POLICY_PATH.as_bytes()).ok()?;
-        entry.map_or(Some(Ok(String::new())), |entry| Some(text::document(&store.blob(entry.id).ok()?, rev)))?.ok()
+        match tree::lookup(store, root, POLICY_PATH.as_bytes()).ok()? {
+            Some(entry) => text::document(&store.blob(entry.id).ok()?, rev).ok(),
+            None => Some(String::new()),
+        }
     };
     let mut warnings = Vec::new();
     let on_disk = repo.work_tree().map(|folder| folder.join(POLICY_PATH)).filter(|file| file.is_file());
-    if let Some((on_disk, committed)) = on_disk.and_then(|file| text::read_document(&file).ok()).zip(policy_at("HEAD"))
+    if let Some(on_disk) = on_disk.and_then(|file| text::read_document(&file).ok())
+        && let Some(committed) = policy_at("HEAD")
         && on_disk.lines().ne(committed.lines())
     {
         let hint = format!("To try it, pass `--policy {POLICY_PATH}`. It counts once it is on the default branch.");
