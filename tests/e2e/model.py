@@ -52,8 +52,13 @@ class Model(ThreadingHTTPServer):
     def __init__(self, steps):
         super().__init__(("127.0.0.1", 0), Handler)
         self.steps, self.requests = steps, []
+        self.connections = 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def process_request(self, request, client_address):
+        self.connections += 1
+        super().process_request(request, client_address)
 
     def answer(self, path, body):
         index = len(self.requests)

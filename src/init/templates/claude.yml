@@ -6,7 +6,9 @@
     cat > run <<'END'
     export CLAUDE_CODE_SUBPROCESS_ENV_SCRUB=1 # the model's commands run in a sandbox, without the key
     # --bare keeps the branch's hooks from running.
-    result=$(node "$RUNNER_TEMP/agent/node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs" --print --bare "$@" \
+    # --setting-sources skips its .claude/settings.json, which could name the server that gets the key.
+    result=$(node "$RUNNER_TEMP/agent/node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs" \
+      --print --bare --setting-sources user "$@" \
       --output-format json --json-schema "$(cat "$PATCHGATE_ANSWER_SCHEMA")" --allowedTools Bash Edit Read)
     status=$?
     jq '{subtype, result, num_turns, total_cost_usd, permission_denials}' <<< "$result"
