@@ -125,6 +125,27 @@ fn a_workflow_that_would_push_untested_fixes_is_pointed_out() {
     init("touch go.mod", "").exits(0).never_says(STEP);
 }
 
+#[test]
+fn an_agent_may_not_delete_or_skip_a_test_and_a_formatter_is_warned() {
+    let world = World::new(
+        r"mkdir tests; printf 'def test_a():\n    assert 0\n' > tests/test_a.py; patchgate init",
+    );
+    let skip = r"printf '@pytest.mark.skip\ndef test_a():\n    assert 0\n' > tests/test_a.py";
+    for edit in ["rm tests/test_a.py", skip] {
+        for profile in ["review-address", "issue-autofix"] {
+            world
+                .check(edit, &format!("--profile {profile}"))
+                .refused("weakened-tests");
+        }
+        for profile in ["autofix", "scheduled"] {
+            let run = world.check(edit, &format!("--profile {profile}"));
+            let decision = run.is("approved").json();
+            assert_eq!(decision["findings"][0]["rule"], "weakened-tests");
+            assert_eq!(decision["findings"][0]["level"], "warn");
+        }
+    }
+}
+
 /// Pastes the printed commands into a shell whose `gh` writes down its arguments.
 fn pasted(world: &World, flags: &str) -> String {
     world.sh(&format!(
