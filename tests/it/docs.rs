@@ -175,7 +175,13 @@ fn every_link_to_a_file_leads_to_one() {
     let link = regex::Regex::new(r"\]\(([\w./-]+)[#)]").unwrap();
     let pages = std::fs::read_dir(root.join("docs")).unwrap();
     let pages = pages.map(|page| page.unwrap().path());
-    for page in pages.chain([root.join("README.md")]) {
+    let at_the_root = [
+        "README.md",
+        "CHANGELOG.md",
+        "CONTRIBUTING.md",
+        "SECURITY.md",
+    ];
+    for page in pages.chain(at_the_root.map(|name| root.join(name))) {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
             let target = page.with_file_name(&found[1]);
             assert!(target.exists(), "{page:?} links to {}", &found[1]);
