@@ -54,7 +54,13 @@ pub fn writes(permissions: &Node) -> impl Iterator<Item = Grant<'_>> {
 
 pub fn check_read_only(jobs: &Jobs, index: usize, policy: &Policy) -> Vec<Diagnostic> {
     let Some((owner, permissions)) = of(jobs, index) else {
-        return Vec::new();
+        let job = &jobs.all[index];
+        return vec![Diagnostic::error(
+            "write-permission",
+            job.place(job.key.line),
+            "the untrusted job has the repository's default permissions, which may include writing",
+            "Give that job `permissions: { contents: read }`.",
+        )];
     };
     let finding = |grant: Grant| {
         let hint = match grant.scope {

@@ -344,6 +344,9 @@ fn every_way_of_giving_the_untrusted_job_power() {
         expect("write-permission", &|text| {
             without_own(text).replace("permissions: {}", "permissions: write-all")
         });
+        expect("write-permission", &|text| {
+            without_own(text).replace("permissions: {}", "")
+        });
         expect("both-roles", &|text| {
             insert(
                 text,
@@ -396,11 +399,15 @@ fn every_way_of_giving_the_untrusted_job_power() {
             )),
             ["matrix"]
         );
-        assert_eq!(
-            warned(&|text| without_own(text).replace("permissions: {}", "")),
-            ["default-permissions"]
-        );
     }
+    let unlimited = mutated(&world, "autofix-publish", |text| {
+        let own = regex::Regex::new(r"(?m)^ *permissions:.*\n(      [a-z-]+: (read|write).*\n)*");
+        own.unwrap().replace_all(text, "").into_owned()
+    });
+    assert_eq!(
+        rules(unlimited.exits(0), "warn"),
+        ["default-permissions".to_owned()].into()
+    );
     mutated(&world, "autofix-publish", |text| {
         text.replace("command: publish", "command: check")
     })

@@ -294,6 +294,15 @@ impl<'a> Contract<'a> {
                 );
             }
         }
+        if permissions::of(jobs, index).is_none() {
+            self.warn(
+                job,
+                "default-permissions",
+                job.key.line,
+                "the job has the repository's default permissions, which may include writing",
+                "Start the workflow with `permissions: {}`.",
+            );
+        }
         if let Some(runner) = job.node.get("runs-on") {
             let hosted = |label: &&str| {
                 ["ubuntu-", "macos-", "windows-"]
@@ -433,15 +442,6 @@ impl<'a> Contract<'a> {
     fn check_habits(&mut self, index: usize) {
         let jobs = self.jobs;
         let job = &jobs.all[index];
-        if permissions::of(jobs, index).is_none() {
-            self.warn(
-                job,
-                "default-permissions",
-                job.key.line,
-                "the job has the repository's default permissions, which may include writing",
-                "Start the workflow with `permissions: {}`.",
-            );
-        }
         for (owner, (key, _)) in jobs
             .callers(index)
             .filter_map(|job| Some((job, job.node.get("strategy")?.pair("matrix")?)))
