@@ -55,6 +55,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
+    if args.gate.iter().any(|gate| gate.trim().contains('\n')) {
+        return Err(UsageError::new(
+            "a --gate has several lines, and the Action would run each in a shell of its own",
+            "Join the lines with `&&`, or repeat --gate for separate commands.",
+        )
+        .into());
+    }
     let around = || {
         Local::discover(Path::new("."))
             .ok()?
@@ -116,12 +123,6 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         console::warning(
             &format!("{} is not the root of a Git checkout", folder.display()),
             "Move the files to one.",
-        );
-    }
-    if args.gate.iter().any(|gate| gate.trim().contains('\n')) {
-        console::warning(
-            "each line of a --gate becomes a gate of its own, in its own shell",
-            "Join the lines with `&&`.",
         );
     }
     let repository = origin.as_ref().map(|origin| origin.repository.as_str());

@@ -146,6 +146,22 @@ fn an_agent_may_not_delete_or_skip_a_test_and_a_formatter_is_warned() {
     }
 }
 
+#[test]
+fn a_gate_is_never_split_into_shells_of_its_own() {
+    let world = World::new("");
+    world
+        .run(r"patchgate init --gate $'. .venv/bin/activate\npytest'")
+        .exits(2)
+        .says("several lines");
+    world.run("test -e .github").exits(1);
+    world.sh(r"patchgate init --gate $'cd web && npm test\n' --gate 'make lint'");
+    assert_text(
+        &workflow(&world, "review-address"),
+        &["  cd web && npm test\n", "  make lint\n"],
+        &[],
+    );
+}
+
 /// Pastes the printed commands into a shell whose `gh` writes down its arguments.
 fn pasted(world: &World, flags: &str) -> String {
     world.sh(&format!(

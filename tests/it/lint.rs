@@ -527,10 +527,9 @@ fn an_agent_is_installed_pinned_before_the_checkout_and_without_its_key() {
 #[test]
 fn init_says_what_it_cannot_do_itself() {
     let world = World::new("");
-    let run = world.run("patchgate init review-address --run my-agent --gate $'cd src\\nmake'");
+    let run = world.run("patchgate init review-address --run my-agent");
     run.exits(0)
         .says("gh secret set AGENT_KEY")
-        .says("a gate of its own")
         .never_says("not the root");
     let workflow = world.read("repo/.github/workflows/review-address.yml");
     assert!(
