@@ -26,7 +26,7 @@ inputs:
   ok-exit:
     description: "execute: exit codes of the script or the repair that count as success, one a line."
   earlier-edits:
-    description: "execute: include or leave-out, for what earlier steps changed in the checkout."
+    description: "execute: leave-out or include, for what earlier steps changed in the checkout. With `run`, leave-out is the default."
   leave-out:
     description: "execute: globs to keep out of the patch, one a line."
   on-refused:
@@ -34,7 +34,7 @@ inputs:
   force-git-safety:
     description: "execute: true overrides diff.external for the script even where it is not set yet."
   gate:
-    description: "execute: commands that must pass, one a line."
+    description: "execute: commands that must pass, one a line. Each line has its own shell."
   repair:
     description: "execute: a command to run after a red gate or a refusal."
   repair-attempts:

@@ -18,7 +18,9 @@ use patchgate_forge::run::{Outcome, Run};
 
 use super::flags::{Format, LocalFlags, checked, duration};
 use super::known::Known;
-use crate::execute::{self, EarlierEdits, Executed, Job, OnRefused, ScopeKind, environment};
+use crate::execute::{
+    self, EarlierEdits, Executed, Job, OnRefused, ScopeKind, credentials, environment, gates,
+};
 use crate::files;
 use crate::local::Local;
 use crate::output::console::{self, BAD, GOOD};
@@ -48,9 +50,9 @@ pub struct Args {
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     ok_exit: Vec<u8>,
     /// What to do with edits that are in the work tree before the command
-    #[arg(long, value_enum, value_name = "HOW", default_value_t)]
-    earlier_edits: EarlierEdits,
-    /// A shell command that must pass, or the patch is withheld; repeatable
+    #[arg(long, value_enum, value_name = "HOW")]
+    earlier_edits: Option<EarlierEdits>,
+    /// A command that must pass, or the patch is withheld. Each has its own bash, with pipefail; repeatable
     #[arg(long, value_name = "CMD")]
     gate: Vec<String>,
     /// A shell command to run after a red gate or a refusal, with the causes in $PATCHGATE_FEEDBACK
@@ -90,12 +92,9 @@ pub fn run(args: &Args, known: &mut Known) -> Result<u8, Error> {
     check_environment(&args.secret)?;
     known.learn(&args.secret)?;
     known.values.extend(environment::withheld_tokens());
-    if args.command.is_empty() && args.earlier_edits == EarlierEdits::LeaveOut {
-        let message = "without a command, `--earlier-edits leave-out` would leave out everything";
-        return Err(
-            UsageError::new(message, "Give the command after `--`, or remove the flag.").into(),
-        );
-    }
+    let secrets = environment::take_secrets(&args.secret)?;
+    let earlier_edits = earlier_edits(args)?;
+    let gates = gates::checked(&args.gate)?;
     let folder = args.repo.as_deref().map(existing_folder).transpose()?;
     let repo = Rc::new(Local::discover(
         folder.as_deref().unwrap_or(Path::new(".")),
@@ -113,6 +112,9 @@ pub fn run(args: &Args, known: &mut Known) -> Result<u8, Error> {
             "Pass its file as --task. In the Action, that is `task: true`.",
         );
     }
+    known
+        .values
+        .extend(credentials::inherited(&repo, plan.base)?);
     let scanner = known.scanner(&plan.policy)?;
     let job = Job {
         command: args.command.clone(),
@@ -120,17 +122,17 @@ pub fn run(args: &Args, known: &mut Known) -> Result<u8, Error> {
         task_file: args.task.clone(),
         folder,
         ok_exits: args.ok_exit.iter().copied().map(i32::from).collect(),
-        earlier_edits: args.earlier_edits,
+        earlier_edits,
         leave_out: Globs::new(&args.leave_out)?,
         on_refused: args.on_refused,
         force_git_safety: args.force_git_safety,
-        gates: args.gate.clone(),
+        gates,
         repair: args.repair.clone(),
         repair_attempts: args.repair_attempts,
         cleanup: args.cleanup.clone(),
         timeout: args.timeout,
         gate_timeout: args.gate_timeout,
-        secrets: args.secret.clone(),
+        secrets,
         keep_home: args.keep_home,
         scope: args.scope,
         out: args.out.clone(),
@@ -156,6 +158,19 @@ pub fn report_early_stop(args: &Args, stop: Stop, scanner: &Scanner) -> u8 {
         answer: None,
     };
     report(args, executed, Inputs::unknown(scanner))
+}
+
+fn earlier_edits(args: &Args) -> Result<EarlierEdits, UsageError> {
+    if !args.command.is_empty() {
+        return Ok(args.earlier_edits.unwrap_or(EarlierEdits::LeaveOut));
+    }
+    if args.earlier_edits == Some(EarlierEdits::LeaveOut) {
+        return Err(UsageError::new(
+            "without a command, `--earlier-edits leave-out` would leave out everything",
+            "Give the command after `--`, or remove the flag.",
+        ));
+    }
+    Ok(EarlierEdits::Include)
 }
 
 fn existing_folder(path: &Path) -> Result<PathBuf, UsageError> {
@@ -257,11 +272,11 @@ fn closing_line(verdict: Verdict, was_captured: bool, run: &Run, out: &Path) -> 
     } else if verdict == Verdict::NoChange && out.join(artifact::LEFT_OUT).exists() {
         (GOOD, "all that changed was left out".into())
     } else if verdict == Verdict::NoChange {
-        (GOOD, "the work tree equals the base".into())
+        (GOOD, "there is nothing to push".into())
     } else if verdict == Verdict::NoAnswer {
         (BAD, "the command changed nothing and gave no answer".into())
     } else if !verdict.offers_patch() && is_unchanged {
-        (BAD, "no patch is offered, and no file changed".into())
+        (BAD, "no patch is offered, and it would be empty".into())
     } else if !verdict.offers_patch() {
         (
             BAD,

@@ -15,22 +15,58 @@ pub struct AnswerFile {
     path: PathBuf,
     /// The last good answer, and the work at that time. A repair that gives none leaves it standing.
     last: Option<(Answer, TreeId)>,
+    /// An answer that could not be read. It may have asked for a person, so only a new one ends it.
+    unreadable: Option<Unreadable>,
+}
+
+struct Unreadable {
+    cause: Warning,
+    bytes: Vec<u8>,
 }
 
 impl AnswerFile {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, last: None }
+        Self {
+            path,
+            last: None,
+            unreadable: None,
+        }
     }
 
     /// Takes in what a step wrote. `tree` is the work as it is now.
     pub fn update(&mut self, tree: TreeId) -> Result<(), Warning> {
-        let bytes = read_regular(&self.path, limits::DOCUMENT_BYTES).map_err(Answer::unreadable)?;
-        if let Some(answer) = Answer::parse(&bytes.unwrap_or_default())?
-            && self.answer() != Some(&answer)
-        {
-            self.last = Some((answer, tree));
+        let (bytes, parsed) = match read_regular(&self.path, limits::DOCUMENT_BYTES) {
+            Ok(bytes) => {
+                let bytes = bytes.unwrap_or_default();
+                let parsed = Answer::parse(&bytes);
+                (bytes, parsed)
+            }
+            Err(error) => (Vec::new(), Err(Answer::unreadable(error))),
+        };
+        match parsed {
+            Ok(None) => {}
+            Ok(Some(answer)) => {
+                self.unreadable = None;
+                if self.answer() != Some(&answer) {
+                    self.last = Some((answer, tree));
+                }
+            }
+            Err(cause) => self.unreadable = Some(Unreadable { cause, bytes }),
         }
-        Ok(())
+        match &self.unreadable {
+            Some(unreadable) => Err(unreadable.cause.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// For the report, so that a person can read what we cannot.
+    pub fn unreadable_bytes(&self) -> &[u8] {
+        self.unreadable.as_ref().map_or(&[], |answer| &answer.bytes)
+    }
+
+    /// Whether the answer was given for other work than `tree`.
+    pub fn is_outdated(&self, tree: TreeId) -> bool {
+        self.last.as_ref().is_some_and(|(_, then)| *then != tree)
     }
 
     pub fn answer(&self) -> Option<&Answer> {
@@ -50,7 +86,8 @@ impl AnswerFile {
     /// As it goes into the artifact.
     pub fn redacted(&self, scanner: &Scanner) -> Option<Answer> {
         let answer = self.answer()?;
-        let redact = |text: &str| scanner.redact_text(text, TextKind::Log);
+        // NULs between its letters would hide a credential from the scanner, but not from a reader.
+        let redact = |text: &str| scanner.redact_text(&text.replace('\0', ""), TextKind::Log);
         let reply = |reply: &Reply| Reply {
             id: scanner.redact_text(&reply.id, TextKind::Source),
             body: redact(&reply.body),

@@ -75,6 +75,13 @@ pub struct Differences {
     by_gates: Vec<BString>,
 }
 
+struct OtherCheckout {
+    git: PrivateGit,
+    edits: Edits,
+    /// A patch can carry all of its changes.
+    is_whole: bool,
+}
+
 impl Capture {
     /// `folder` is for our private Git folder.
     pub fn start(
@@ -84,8 +91,7 @@ impl Capture {
         settings: Vec<String>,
         strays: Strays,
     ) -> Result<Self, Error> {
-        let git = PrivateGit::create(repo, folder, work_tree.to_owned(), settings)
-            .map_err(|error| Failure::io("prepare a private Git folder", &error))?;
+        let git = PrivateGit::create(repo, folder, work_tree.to_owned(), settings)?;
         if !git.copy_checkouts_index()? {
             let head = repo.resolve("HEAD", "the checkout's")?;
             git.run(&["read-tree", &head.to_string()], b"")?;
@@ -281,23 +287,35 @@ impl Capture {
 
     /// Whether another checkout's files differ from its `HEAD`. In doubt they do.
     pub fn has_edits(&self, work_tree: &Path) -> bool {
-        let differs = || -> Result<bool, Error> {
-            let repo = Local::open(work_tree)?;
-            let folder = tempfile::tempdir_in(&self.git.folder)
-                .map_err(|error| Failure::io("make a folder", &error))?;
-            let settings = self.git.settings.clone();
-            let inner = Self::start(
-                &repo,
-                work_tree,
-                folder.path().into(),
-                settings,
-                Strays::default(),
-            )?;
-            let snapshot = inner.snapshot(&Context::default())?;
-            let head = inner.git.store()?.commit(repo.resolve("HEAD", "HEAD")?)?;
-            Ok(!snapshot.left_out.is_empty() || snapshot.tree != head.tree)
-        };
-        differs().unwrap_or(true)
+        self.read_other(work_tree)
+            .map_or(true, |other| !other.is_whole || !other.edits.is_empty())
+    }
+
+    /// How the files of another work tree of this repository differ from its `HEAD`.
+    pub fn edits_in(&self, work_tree: &Path) -> Result<Edits> {
+        let other = self.read_other(work_tree).map_err(|error| match error {
+            Error::Usage(error) => Failure::new(error.message, error.hint).into(),
+            Error::Stop(stop) => stop,
+        })?;
+        self.git.borrow_objects_of(&other.git)?;
+        Ok(other.edits)
+    }
+
+    fn read_other(&self, work_tree: &Path) -> Result<OtherCheckout, Error> {
+        let repo = Local::open(work_tree)?;
+        // It is removed with our own folder.
+        let folder = tempfile::tempdir_in(&self.git.folder)
+            .map_err(|error| Failure::io("make a folder", &error))?
+            .keep();
+        let settings = self.git.settings.clone();
+        let inner = Self::start(&repo, work_tree, folder, settings, Strays::default())?;
+        let snapshot = inner.snapshot(&Context::default())?;
+        let head = inner.git.store()?.commit(repo.resolve("HEAD", "HEAD")?)?;
+        Ok(OtherCheckout {
+            edits: inner.git.undoing(snapshot.tree.0, head.tree)?,
+            is_whole: snapshot.left_out.is_empty(),
+            git: inner.git,
+        })
     }
 
     /// Puts the work tree back to the snapshot `tree`, which undoes what a gate left behind.

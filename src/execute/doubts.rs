@@ -6,40 +6,57 @@ use bstr::BString;
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::git::{self, CommitId, Store};
 use patchgate_core::text;
+use patchgate_forge::artifact::LEFT_OUT;
 
+use super::account::{self, Account, Cause, Saved};
 use super::activity::{self, Activity};
 use super::capture::{Obstacle, Snapshot};
 use super::earlier::EarlierEdits;
-use super::{Session, drift};
-
-#[derive(Default)]
-pub struct Doubts {
-    /// With any of these the patch would misstate the work. Each hint tells a repair what to do.
-    pub withholding: Vec<Warning>,
-    pub others: Vec<Warning>,
-}
+use super::{Session, drift, ignored};
 
 impl Session<'_> {
+    /// Our index must be that of the latest snapshot.
+    pub(super) fn account_for_ignored(&self, account: &mut Account) -> Result<()> {
+        let git = &self.capture.git;
+        let strays = &self.capture.strays;
+        let mut paths = ignored::sources(git)?;
+        paths.retain(|path| !self.ignored_before.contains(path) && strays.is_new_work(git, path));
+        if let Some(names) = account::names(&paths) {
+            let note = Warning::new(
+                format!(
+                    "Git ignores new source files, so they are in {LEFT_OUT} and not in the patch: {names}"
+                ),
+                "If one belongs to the fix, add it with `git add --force`, or change `.gitignore`.",
+            );
+            account.add_saved(
+                Cause::NotCarried,
+                note,
+                Saved::OnTop(git.entries_of(&paths)?),
+            );
+        }
+        Ok(())
+    }
+
     /// `changed` are the paths of the patch.
-    pub(super) fn doubts(
+    pub(super) fn account_for_doubts(
         &self,
         store: &mut Store,
         activity: &Activity,
         snapshot: &Snapshot,
         changed: &BTreeSet<BString>,
-    ) -> Doubts {
+        account: &mut Account,
+    ) {
         let plan = self.judge.plan;
-        let mut doubts = Doubts::default();
-        if let Some(warning) = merge_problem(activity, plan.merge) {
-            doubts.withholding.push(warning);
-        } else {
-            doubts
-                .withholding
-                .extend(drift::find(store, plan, activity, snapshot.tree));
+        let astray = merge_problem(activity, plan.merge)
+            .or_else(|| drift::find(store, plan, activity, snapshot.tree));
+        if let Some(note) = astray {
+            account.add(Cause::Misstated, note);
         }
         // In a merge round the files may be resolved without `git add`, and a rule finds markers.
-        if let (Some(path), false) = (&snapshot.unmerged, activity.is_in_planned_merge) {
-            doubts.withholding.push(Warning::new(
+        if let Some(path) = &snapshot.unmerged
+            && !activity.is_in_planned_merge
+        {
+            account.add(Cause::Misstated, Warning::new(
                 format!("`{path}` is still in conflict in the index"),
                 "Resolve each conflict that `git status` lists and `git add` the file, or abort what caused it.",
             ));
@@ -74,30 +91,29 @@ impl Session<'_> {
                     ("Commit those by hand.", false)
                 }
             };
-            let list = if withholds {
-                &mut doubts.withholding
+            let cause = if withholds {
+                Cause::Misstated
             } else {
-                &mut doubts.others
+                Cause::NotCarried
             };
-            list.push(Warning::new(message, hint));
+            account.add(cause, Warning::new(message, hint));
         }
 
         if let Some(path) = snapshot.by_gates.first() {
             let files = text::count(snapshot.by_gates.len(), "file");
-            doubts.others.push(Warning::new(
+            account.add(Cause::NotCarried, Warning::new(
                 format!("the patch leaves out {files} that a gate wrote and Git no longer ignores, such as `{path}`"),
                 "To include one, have the repair write or commit it.",
             ));
         }
-        if doubts.withholding.is_empty()
+        if !account.has(Cause::Misstated)
             && let Ok(Some(path)) = self.only_committed(store, activity, snapshot)
         {
-            doubts.others.push(Warning::new(
+            account.add(Cause::NotCarried, Warning::new(
                 format!("the command's commits change `{path}`, but on disk it is as in the base, so the patch leaves it"),
                 "Change the file itself, not only the index.",
             ));
         }
-        doubts
     }
 
     /// Whether something that no patch can carry is none of the command's doing, like a second checkout.

@@ -30,7 +30,7 @@ pub fn find(store: &mut Store, plan: &Plan, activity: &Activity, work: TreeId) -
         .map(|id| format!(" and `git merge {id}`"))
         .unwrap_or_default();
     let hint = format!(
-        "Commit what you have, and note its id. Run `git checkout --detach {}`{merge}, then cherry-pick only commits that hold nothing but your own change, or make the change again. Do not switch branches, rebase or reset.",
+        "Commit what you have on a branch. Run `git checkout --detach {}`{merge}, then cherry-pick only commits that hold nothing but your own change, or make the change again. Delete that branch. Do not switch branches, rebase or reset.",
         plan.base
     );
     Some(Warning::new(message, hint))

@@ -6,34 +6,26 @@ use bstr::BString;
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::git::tree::{self, Edits};
 use patchgate_core::git::{
-    self, CommitId, Delta, Entry, FileMode, Kind, Store, TreeId, lines, merge,
+    self, CommitId, Delta, Entry, FileMode, Kind, Store, TreeId, lines, merge, renames,
 };
 
+use super::account::{Account, Cause, names};
 use super::capture::Capture;
 use super::sides::{self, Side};
 
-/// A warning names this many paths.
-const MAX_NAMED: usize = 10;
+/// A file that has this much in common with one that vanished, in percent, may be that file.
+const PERHAPS_MOVED: usize = 30;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum EarlierEdits {
     /// Take them into the patch, with a warning
-    #[default]
     Include,
-    /// Take only what the command changed
+    /// Take only what the command changed; the default when there is a command
     LeaveOut,
 }
 
 /// The work tree before the command.
 pub struct Earlier(pub TreeId);
-
-/// The command's own change, on the base.
-pub struct Separated {
-    pub tree: TreeId,
-    pub warnings: Vec<Warning>,
-    /// A part of that change could not be told apart, so `tree` has an earlier edit too.
-    pub is_partial: bool,
-}
 
 impl Earlier {
     pub fn warning(
@@ -52,7 +44,7 @@ impl Earlier {
         Ok(names(paths.iter()).map(|names| {
             Warning::new(
                 format!("the patch includes what was changed before the command started: {names}"),
-                "Pass `--earlier-edits leave-out` to take only what the command changed.",
+                "Without `--earlier-edits include`, only what the command changed is taken.",
             )
         }))
     }
@@ -82,12 +74,19 @@ impl Earlier {
     }
 
     /// Replays the step from before the command to `work` on the base.
-    pub fn leave_out(&self, capture: &Capture, base: CommitId, work: TreeId) -> Result<Separated> {
+    pub fn leave_out(
+        &self,
+        capture: &Capture,
+        base: CommitId,
+        work: TreeId,
+        account: &mut Account,
+    ) -> Result<TreeId> {
         let git = &capture.git;
         let store = &mut git.store()?;
         let base = store.commit(base)?.tree;
         let mut kept_out = self.uncovered(capture, work)?;
-        let (mut edits, mut tangled) = (Edits::new(), Vec::new());
+        let mut edits = Edits::new();
+        let mut tangled = Vec::new();
         if self.0 != base {
             let merged = merge::trees(store, self.0, [base, work])?;
             for delta in git::diff(store, work, merged.tree)? {
@@ -98,6 +97,7 @@ impl Earlier {
                     git.run(&["hash-object", "-w", "--stdin"], &object.data)?;
                 }
             }
+            let moved = self.moved_to(store, &merged.conflicts, work)?;
             for path in merged.conflicts {
                 edits.remove(&path);
                 let [in_base, before, now] =
@@ -105,7 +105,10 @@ impl Earlier {
                 let [in_base, before, now] =
                     [in_base?, before?, now?].map(|entry| entry.filter(|entry| !entry.is_folder()));
                 if in_base.is_none() {
-                    kept_out.push(path);
+                    // A file that is new in every way is the command's, whoever made its folder.
+                    if before.is_some() || moved.contains(&path) {
+                        kept_out.push(path);
+                    }
                 } else if has_earlier_edit(store, in_base, before, now)? {
                     tangled.push(path);
                 }
@@ -113,23 +116,37 @@ impl Earlier {
         }
         edits.extend(kept_out.iter().map(|path| (path.clone(), None)));
 
-        let mut warnings = Vec::from_iter(names(tangled.iter()).map(|names| {
-            Warning::new(
+        if let Some(names) = names(&tangled) {
+            let note = Warning::new(
                 format!("the command's change cannot be told from an earlier step's in {names}"),
                 "Take the earlier step's edit out of the file, or pass `--earlier-edits include`.",
-            )
-        }));
-        warnings.extend(names(kept_out.iter()).map(|names| {
-            Warning::new(
-                format!("the patch leaves out what an earlier step made, although the command changed or added it: {names}"),
-                "If that belongs to the fix, make it in the command.",
-            )
-        }));
-        Ok(Separated {
-            tree: git.edit(work, &edits)?,
-            warnings,
-            is_partial: !tangled.is_empty(),
-        })
+            );
+            account.add(Cause::Misstated, note);
+        }
+        if let Some(names) = names(&kept_out) {
+            let note = Warning::new(
+                format!(
+                    "the patch leaves out what an earlier step made, although the command changed or added it: {names}"
+                ),
+                "If that belongs to the fix, make it in the command, or pass `--earlier-edits include`.",
+            );
+            account.add(Cause::NotCarried, note);
+        }
+        Ok(git.edit(work, &edits)?)
+    }
+
+    /// Where the command moved the files at `paths`.
+    fn moved_to(
+        &self,
+        store: &mut Store,
+        paths: &BTreeSet<BString>,
+        work: TreeId,
+    ) -> Result<BTreeSet<BString>> {
+        let deltas = git::diff(store, self.0, work)?;
+        let is_wanted = |delta: &Delta| paths.contains(&delta.path);
+        let pairs = renames::find(store, &deltas, PERHAPS_MOVED, is_wanted)?.pairs;
+        let pairs = pairs.iter().filter(|pair| is_wanted(&deltas[pair.from]));
+        Ok(pairs.map(|pair| deltas[pair.to].path.clone()).collect())
     }
 }
 
@@ -146,18 +163,4 @@ fn has_earlier_edit(
         return Ok(true);
     }
     Ok(sides::side(store, base, before, now)? == Side::Other)
-}
-
-/// `None` if there are none.
-fn names<'a>(mut paths: impl Iterator<Item = &'a BString>) -> Option<String> {
-    let named: Vec<_> = paths
-        .by_ref()
-        .take(MAX_NAMED)
-        .map(|path| format!("`{path}`"))
-        .collect();
-    match (named.len(), paths.count()) {
-        (0, _) => None,
-        (_, 0) => Some(named.join(", ")),
-        (_, more) => Some(format!("{} and {more} more", named.join(", "))),
-    }
 }

@@ -5,10 +5,12 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use patchgate_core::error::Failure;
 use patchgate_core::git::Identity;
 use patchgate_core::secrets::KnownValue;
 
 use super::scratch::Scratch;
+use super::sys;
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -100,18 +102,36 @@ pub fn is_control(name: &str) -> bool {
         .any(|list| listed(list, &name.to_uppercase()))
 }
 
+fn is_withheld(name: &OsStr, secrets: &Variables) -> bool {
+    is_credential(&name.to_string_lossy().to_uppercase())
+        || secrets
+            .keys()
+            .any(|secret| secret.eq_ignore_ascii_case(name))
+}
+
 /// The caller's variables, less those above and the secrets.
-pub fn inherited(secrets: &[String]) -> Variables {
-    let dropped = |name: &str| {
-        is_control(name)
-            || is_credential(&name.to_uppercase())
-            || secrets
-                .iter()
-                .any(|secret| secret.eq_ignore_ascii_case(name))
-    };
+pub fn inherited(secrets: &Variables) -> Variables {
+    let is_dropped =
+        |name: &OsStr| is_control(&name.to_string_lossy()) || is_withheld(name, secrets);
     std::env::vars_os()
-        .filter(|(name, _)| !dropped(&name.to_string_lossy()))
+        .filter(|(name, _)| !is_dropped(name))
         .collect()
+}
+
+/// Gives the variables that `names` has. Afterwards, no step can read them or the runner's tokens
+/// from this process, as through `/proc/$PPID/environ`. Call it before any thread is started.
+pub fn take_secrets(names: &[String]) -> Result<Variables, Failure> {
+    let secret = |name: &String| Some((name.into(), std::env::var_os(name)?));
+    let secrets: Variables = names.iter().filter_map(secret).collect();
+    // Root may read any process's environment, so the values are wiped there.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_withheld(name, &secrets)) {
+        sys::wipe_variable(&name);
+    }
+    // This closes our memory, which still has the values, to other processes of the same user.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
+        .map_err(|error| Failure::io("hide this process's memory", &error))?;
+    Ok(secrets)
 }
 
 /// The tokens that are withheld. The command may find them elsewhere, so they are masked too.

@@ -1,6 +1,8 @@
 //! Running git with a private `GIT_DIR` and a cleared environment, so that nothing configured runs.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -43,7 +45,21 @@ impl PrivateGit {
         folder: PathBuf,
         work_tree: PathBuf,
         settings: Vec<String>,
-    ) -> std::io::Result<Self> {
+    ) -> Result<Self, Failure> {
+        Self::prepare(repo, &folder)
+            .map_err(|error| Failure::io("prepare a private Git folder", &error))?;
+        Ok(Self {
+            folder,
+            work_tree,
+            settings,
+            hash: repo.hash(),
+            checkouts_folder: repo.git_dir().into(),
+            shallow_list: repo.common_dir().join("shallow"),
+            index_stamp: stamp(&repo.git_dir().join("index")),
+        })
+    }
+
+    fn prepare(repo: &Local, folder: &Path) -> std::io::Result<()> {
         for name in ["objects/info", "refs", "info"] {
             std::fs::create_dir_all(folder.join(name))?;
         }
@@ -65,15 +81,17 @@ impl PrivateGit {
         for name in ["info/exclude", "info/attributes"] {
             copy(&repo.common_dir().join(name), &folder.join(name))?;
         }
-        Ok(Self {
-            folder,
-            work_tree,
-            settings,
-            hash: repo.hash(),
-            checkouts_folder: repo.git_dir().into(),
-            shallow_list: repo.common_dir().join("shallow"),
-            index_stamp: stamp(&repo.git_dir().join("index")),
-        })
+        Ok(())
+    }
+
+    /// Makes the objects that `other` writes readable here too.
+    pub fn borrow_objects_of(&self, other: &Self) -> Result<(), Failure> {
+        let objects = other.folder.join("objects");
+        std::fs::File::options()
+            .append(true)
+            .open(self.folder.join("objects/info/alternates"))
+            .and_then(|mut list| list.write_all(&[b"\n", objects.as_os_str().as_bytes()].concat()))
+            .map_err(|error| Failure::io("share Git's objects", &error))
     }
 
     pub fn on_disk(&self, path: &[u8]) -> PathBuf {
@@ -144,6 +162,22 @@ impl PrivateGit {
                 .or(Err(Failure::new("cannot list new files", "Run again.")))?;
             Ok((tracked?, untracked?))
         })
+    }
+
+    /// Those of `paths` that the ignore rules match, whether they exist or not.
+    pub fn ignored(&self, paths: &[&BString]) -> BTreeSet<BString> {
+        // Git fails when none does.
+        let matched = self.run_on(&["check-ignore", "--no-index"], paths);
+        fields(&matched.unwrap_or_default())
+            .map(BString::from)
+            .collect()
+    }
+
+    /// Stores the files at `paths`. This empties our index.
+    pub fn entries_of(&self, paths: &BTreeSet<BString>) -> Result<Edits, Failure> {
+        self.run(&["read-tree", "--empty"], b"")?;
+        self.run_on(&["update-index", "--add"], &Vec::from_iter(paths))?;
+        self.undoing(self.write_tree()?.0, TreeId(self.hash.empty_tree()))
     }
 
     pub fn set_entries(&self, edits: &Edits) -> Result<(), Failure> {

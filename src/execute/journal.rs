@@ -36,8 +36,8 @@ pub struct Journal {
     pub stashes: Mentions,
     /// Commits that a reset moved away from.
     pub reset_from: Mentions,
-    /// Commits that a checkout moved away from.
-    pub checked_out_from: Mentions,
+    /// Commits that a checkout moved away from while no branch was checked out.
+    pub left_detached: Mentions,
 }
 
 impl Journal {
@@ -62,8 +62,8 @@ impl Journal {
                 if old != new && message.starts_with("reset:") {
                     *journal.reset_from.entry(old).or_default() += 1;
                 }
-                if message.starts_with("checkout:") {
-                    *journal.checked_out_from.entry(old).or_default() += 1;
+                if old != new && message.starts_with(&format!("checkout: moving from {old}")) {
+                    *journal.left_detached.entry(old).or_default() += 1;
                 }
                 if message.starts_with("commit (amend)") {
                     journal.amends.insert(new, old);
@@ -83,7 +83,7 @@ impl Journal {
             (&mut self.made, &before.made),
             (&mut self.stashes, &before.stashes),
             (&mut self.reset_from, &before.reset_from),
-            (&mut self.checked_out_from, &before.checked_out_from),
+            (&mut self.left_detached, &before.left_detached),
         ] {
             now.retain(|id, count| before.get(id).is_none_or(|old| *count > *old));
         }

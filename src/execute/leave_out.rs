@@ -11,13 +11,11 @@ use patchgate_core::rules;
 use patchgate_forge::artifact::LEFT_OUT;
 
 use super::Session;
+use super::account::{Account, Cause, Saved};
 use super::activity::Activity;
 
 /// Dropping a file can pair another with a new source, so the rest is judged again.
 const MAX_PASSES: usize = 5;
-const MAX_NAMED: usize = 100;
-/// The artifact has a limit, and the fix comes first.
-const MAX_KEPT_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum OnRefused {
@@ -28,25 +26,20 @@ pub enum OnRefused {
     LeaveOut,
 }
 
-#[derive(Default)]
-pub struct LeftOut {
-    /// What takes these files back.
-    pub undo: Edits,
-    /// Their change, to apply on top of the fix.
-    pub patch: Vec<u8>,
-    pub warnings: Vec<Warning>,
-}
-
 impl Session<'_> {
+    /// Gives the edits that take those files back.
     pub(super) fn leave_out(
         &self,
         work: TreeId,
         message: &str,
         activity: &Activity,
-    ) -> Result<LeftOut> {
-        let (job, plan, git) = (self.job, self.judge.plan, &self.capture.git);
+        account: &mut Account,
+    ) -> Result<Edits> {
+        let job = self.job;
+        let plan = self.judge.plan;
+        let git = &self.capture.git;
         if job.leave_out.is_empty() && job.on_refused == OnRefused::Keep {
-            return Ok(LeftOut::default());
+            return Ok(Edits::new());
         }
         // In a merge round, a file goes back to the clean merge. A conflict has no such state.
         let store = &mut git.store()?;
@@ -59,7 +52,8 @@ impl Session<'_> {
         let mut deltas = git::diff(store, reference.tree, work)?;
         deltas.retain(|delta| !reference.conflicts.contains(&delta.path));
 
-        let (mut undo, mut reasons, mut kept) = (Edits::new(), BTreeMap::new(), work);
+        let mut undo = Edits::new();
+        let mut kept = work;
         for _ in 0..MAX_PASSES {
             let candidate = Candidate::new(self.patch(kept, message, activity)?);
             let judgement = self.judge.judge(&mut git.store()?, &candidate);
@@ -71,37 +65,22 @@ impl Session<'_> {
             if dropped.is_empty() {
                 break;
             }
-            for delta in deltas
-                .iter()
-                .filter(|delta| dropped.contains_key(&delta.path))
-            {
+            for delta in &deltas {
+                let Some(reason) = dropped.get(&delta.path) else {
+                    continue;
+                };
                 self.hand_to_git(store, delta.old, merge.is_some())?;
                 undo.insert(delta.path.clone(), delta.old);
+                let note = Warning::new(
+                    format!("`{}` is left out, {reason}", delta.path),
+                    format!("Its change is in {LEFT_OUT}, which applies on top of the fix."),
+                );
+                let change = Edits::from([(delta.path.clone(), delta.new)]);
+                account.add_saved(Cause::Unwanted, note, Saved::OnTop(change));
             }
-            reasons.extend(dropped);
             kept = git.edit(work, &undo)?;
         }
-
-        let mut warnings = warnings(&reasons);
-        let mut saved = Edits::new();
-        for delta in deltas.iter().filter(|delta| undo.contains_key(&delta.path)) {
-            if self.is_safe_to_upload(store, &delta.path, delta.new) {
-                saved.insert(delta.path.clone(), delta.new);
-            }
-        }
-        let mut patch = git.diff(kept.0, git.edit(kept, &saved)?)?;
-        if saved.len() < undo.len() || patch.len() > MAX_KEPT_BYTES {
-            let message = format!("what holds a credential or is too large is not in {LEFT_OUT}");
-            warnings.push(Warning::new(message, "It is only in the work tree."));
-        }
-        if patch.len() > MAX_KEPT_BYTES {
-            patch.clear();
-        }
-        Ok(LeftOut {
-            undo,
-            patch,
-            warnings,
-        })
+        Ok(undo)
     }
 
     /// Those of `changed` that must go, each with the reason.
@@ -160,26 +139,4 @@ impl Session<'_> {
         }
         Ok(())
     }
-
-    fn is_safe_to_upload(&self, store: &mut Store, path: &[u8], entry: Option<Entry>) -> bool {
-        let is_clean = |(id, _)| store.blob(id).is_ok_and(|data| !self.finds_secret(&data));
-        !self.finds_secret(path) && entry.and_then(Entry::object).is_none_or(is_clean)
-    }
-}
-
-fn warnings(reasons: &BTreeMap<BString, String>) -> Vec<Warning> {
-    let hint = format!("Look for its change in {LEFT_OUT}, which applies on top of the fix.");
-    let named = reasons.iter().take(MAX_NAMED);
-    let mut messages =
-        Vec::from_iter(named.map(|(path, reason)| format!("`{path}` is left out, {reason}")));
-    if reasons.len() > MAX_NAMED {
-        messages.push(format!(
-            "{} more files are left out",
-            reasons.len() - MAX_NAMED
-        ));
-    }
-    messages
-        .into_iter()
-        .map(|message| Warning::new(message, &hint))
-        .collect()
 }

@@ -7,18 +7,22 @@
     reason = "starting processes is this module's job"
 )]
 
+mod account;
 mod activity;
 mod answer;
 mod brief;
 mod capture;
 mod cgroup;
 mod checkout;
+pub mod credentials;
 mod doubts;
 mod drift;
 mod earlier;
 pub mod environment;
+pub mod gates;
 mod git;
 mod git_safety;
+mod ignored;
 mod index;
 mod journal;
 mod leave_out;
@@ -26,6 +30,7 @@ mod leftovers;
 mod message;
 mod offer;
 mod output;
+mod saved;
 mod scope;
 mod scratch;
 mod sides;
@@ -41,18 +46,20 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use patchgate_core::error::{Error, Failure, Result, UsageError};
+use bstr::BString;
+use patchgate_core::error::{Error, Failure, Result, UsageError, Warning};
 use patchgate_core::git::CommitId;
 use patchgate_core::judge::{Candidate, Judge};
 use patchgate_core::plan::Origin;
 use patchgate_core::policy::Globs;
 use patchgate_core::secrets::TextKind;
-use patchgate_core::{limits, text};
+use patchgate_core::{limits, rules, text};
 use patchgate_forge::answer::{Answer, SCHEMA};
-use patchgate_forge::artifact::{self, FIX, LEFT_OUT, Verdict, WITHHELD, read_regular};
+use patchgate_forge::artifact::{self, FIX, Verdict, WITHHELD, read_regular};
 use patchgate_forge::report::{Inputs, Report, inert};
 use patchgate_forge::run::{self, Outcome, Run, Unfinished};
 
+use self::account::Cause;
 use self::activity::Before;
 use self::answer::AnswerFile;
 use self::capture::{Capture, Context};
@@ -101,8 +108,8 @@ pub struct Job {
     pub cleanup: Option<String>,
     pub timeout: Option<Duration>,
     pub gate_timeout: Option<Duration>,
-    /// The names of variables.
-    pub secrets: Vec<String>,
+    /// For the command and the repair alone.
+    pub secrets: Variables,
     pub keep_home: bool,
     pub scope: ScopeKind,
     pub out: PathBuf,
@@ -118,6 +125,8 @@ struct Session<'a> {
     runner: Runner<'a>,
     before: Before,
     earlier: Option<Earlier>,
+    /// The ignored source files that were there before the command.
+    ignored_before: BTreeSet<BString>,
     message_file: MessageFile,
     answer_file: AnswerFile,
     gate_commits: BTreeSet<CommitId>,
@@ -139,16 +148,16 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
     let mut steps = Vec::new();
     let mut files = Vec::new();
     let (verdict, mut run, candidate) = match session.work(&mut steps) {
-        Ok((verdict, offer)) => {
+        Ok((verdict, mut offer)) => {
             let name = if verdict.offers_patch() {
                 FIX
             } else {
                 WITHHELD
             };
+            let mut warnings = Vec::new();
+            files = session.saved_work(&offer, &mut warnings);
             files.push((name, offer.patch));
-            if !offer.left_out.patch.is_empty() {
-                files.push((LEFT_OUT, offer.left_out.patch.into()));
-            }
+            offer.run.warnings.extend(warnings);
             (verdict, offer.run, Some(offer.candidate))
         }
         Err(stop) => (Verdict::CommandFailed, Run::stopped(stop), None),
@@ -171,19 +180,28 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
     };
     let mut problems = Vec::from_iter(run.failure().map(|failure| failure.message.as_str()));
     problems.extend(run.warnings.iter().map(|warning| warning.message.as_str()));
-    let report = output::report(&steps, &problems, &own_report, judge.scanner);
+    let unreadable = session.answer_file.unreadable_bytes();
+    let report = output::report(&steps, &problems, unreadable, &own_report, judge.scanner);
     let answer = session.answer_file.redacted(judge.scanner);
-    files.extend(
-        answer
-            .iter()
-            .map(|answer| (artifact::ANSWER, inert::pretty_json(answer).into())),
-    );
+    let mut texts = vec![(artifact::REPORT, report)];
+    if let Some(answer) = &answer {
+        texts.push((artifact::ANSWER, inert::pretty_json(answer).into()));
+    }
+    for (name, text) in texts {
+        // Redaction works line by line, so it can miss what the rule finds.
+        if rules::holds_credential(judge.scanner, &text) {
+            let message = format!("{name} holds a credential, and is left out of the artifact");
+            run.warnings
+                .push(Warning::new(message, "Do not write one there."));
+        } else {
+            files.push((name, text.into()));
+        }
+    }
     files.push((
         artifact::ORIGIN,
         (inert::json(&Origin::of(judge.plan)) + "\n").into(),
     ));
     files.push((artifact::VERDICT, format!("{}\n", verdict.word()).into()));
-    files.push((artifact::REPORT, report.into()));
     output::write(&job.out, &files)?;
     // Not in the report, since `publish` says the same.
     run.warnings
@@ -226,10 +244,8 @@ impl<'a> Session<'a> {
             );
         }
 
-        let (private, scratch) = (
-            Scratch::for_capture(repo.git_dir())?,
-            Scratch::for_steps(repo.git_dir())?,
-        );
+        let private = Scratch::for_capture(repo.git_dir())?;
+        let scratch = Scratch::for_steps(repo.git_dir())?;
         let mut own = output::own_paths(&job.out, &work_tree)?;
         own.extend(
             [&private, &scratch]
@@ -251,12 +267,14 @@ impl<'a> Session<'a> {
         let folder = private.path().join("git");
         let capture = Capture::start(repo, &work_tree, folder, config.conversions(), strays)?;
         let mut earlier = None;
+        let mut ignored_before = BTreeSet::new();
         if !job.command.is_empty() {
             let context = Context {
                 filters: config.filters(),
                 ..Context::default()
             };
             earlier = Some(Earlier(capture.snapshot(&context)?.tree));
+            ignored_before = ignored::sources(&capture.git)?;
         }
         let message_file = MessageFile::new(scratch.path().join(MESSAGE));
         let answer_file = AnswerFile::new(scratch.path().join(ANSWER));
@@ -274,6 +292,16 @@ impl<'a> Session<'a> {
         let mut runner = Runner::new(job, judge, scratch, git_safety)?;
         runner.for_authors.extend(before.trace.variables());
         runner.for_authors.extend(to_read);
+        if let Some(earlier) = &earlier
+            && job.earlier_edits == EarlierEdits::LeaveOut
+            && let Some(names) = account::names(capture.git.undoing(plan.base.0, earlier.0)?.keys())
+        {
+            let names = inert::line(&judge.scanner.mask(&names));
+            let hint = "`--earlier-edits include` takes them.";
+            runner.print(
+                format!("Earlier edits stay out of the patch: {names}. {hint}\n").as_bytes(),
+            );
+        }
         Ok(Self {
             job,
             judge,
@@ -282,6 +310,7 @@ impl<'a> Session<'a> {
             runner,
             before,
             earlier,
+            ignored_before,
             message_file,
             answer_file,
             gate_commits: BTreeSet::new(),
@@ -313,43 +342,36 @@ impl<'a> Session<'a> {
         }
         let mut repairs =
             std::iter::repeat_n(job.repair.as_deref(), job.repair_attempts as usize).flatten();
-        let mut withheld = None;
+        let mut before_repair: Option<(Verdict, Offer)> = None;
         loop {
-            let offer = console::with_progress("Capturing the work tree", || self.offer())?;
-            let answer = self.answer_file.answer();
-            if answer.is_some_and(Answer::needs_human) {
-                return Ok((Verdict::NeedsHuman, offer));
-            }
-            if let Some(failed) = steps.last().filter(|step| !step.ending.is_success()) {
-                let verdict = if failed.ending.was_stopped() {
-                    Verdict::TimedOut
-                } else {
-                    Verdict::CommandFailed
-                };
+            let mut offer = console::with_progress("Capturing the work tree", || self.offer())?;
+            if let Some(verdict) = self.verdict_of_author(steps.last()) {
                 return Ok((verdict, offer));
             }
-            if offer.run.outcome() == Outcome::NoChange && !offer.unfaithful {
-                let verdict = if self.has_task() && !answer.is_some_and(Answer::says_something) {
-                    Verdict::NoAnswer
-                } else {
-                    Verdict::NoChange
-                };
-                // A repair that undoes everything has not made a red gate green.
-                return Ok(withheld.unwrap_or((verdict, offer)));
+            let is_empty = offer.run.outcome() == Outcome::NoChange;
+            if is_empty && offer.account.allows_no_change(self.has_task()) {
+                return Ok(self.without_change(offer, before_repair));
             }
-            let (first_gate, gates_started) = (steps.len(), Moment::now(self.private.path()));
-            if !offer.unfaithful && !job.gates.is_empty() {
-                self.run_gates(&offer, steps)?;
+
+            let first_gate = steps.len();
+            let gates_started = Moment::now(self.private.path());
+            let is_whole =
+                !offer.account.has(Cause::Misstated) && !offer.account.has(Cause::Elsewhere);
+            let mut changed_by_gates = None;
+            if is_whole && !is_empty && !job.gates.is_empty() {
+                changed_by_gates = self.run_gates(&offer, steps)?;
             }
             let gates = &steps[first_gate..];
             let verdict = match gates.iter().find(|gate| !gate.ending.is_success()) {
-                _ if offer.holds_secret => Verdict::SecretFound,
+                _ if offer.account.has(Cause::Credential) => Verdict::SecretFound,
                 Some(gate) if gate.ending.was_stopped() => Verdict::TimedOut,
-                _ if offer.unfaithful => Verdict::CommandFailed,
                 Some(_) => Verdict::GateFailed,
-                None if gates.is_empty() => Verdict::Unverified,
+                None if is_empty || offer.account.withholds_a_patch() => Verdict::CommandFailed,
+                None if gates.is_empty() || changed_by_gates.is_some() => Verdict::Unverified,
                 None => Verdict::Passed,
             };
+            offer.run.warnings.extend(changed_by_gates);
+
             let needs_repair = !verdict.offers_patch() || offer.run.outcome() == Outcome::Refused;
             if !needs_repair || self.runner.supervisor.is_cancelled() {
                 return Ok((verdict, offer));
@@ -362,31 +384,48 @@ impl<'a> Session<'a> {
                 console::warning(&failure.message, &failure.hint);
                 return Ok((verdict, offer));
             }
-            withheld = (!verdict.offers_patch()).then_some((verdict, offer));
+            before_repair = Some((verdict, offer));
             steps.push(self.runner.script(Role::Repair, repair, job.timeout));
         }
     }
 
-    /// The gates see the files as they would be pushed. What was left out comes back after them.
-    fn run_gates(&mut self, offer: &Offer, steps: &mut Vec<Step>) -> Result<()> {
-        let undo = &offer.left_out.undo;
-        if !undo.is_empty() {
-            let without = self.capture.git.edit(offer.tree, undo)?;
-            self.capture.restore(without, &offer.context)?;
+    /// The verdict, if the command or the repair that ran `last` has settled it.
+    fn verdict_of_author(&self, last: Option<&Step>) -> Option<Verdict> {
+        if self.answer_file.answer().is_some_and(Answer::needs_human) {
+            return Some(Verdict::NeedsHuman);
         }
-        for gate in &self.job.gates {
-            steps.push(self.runner.script(Role::Gate, gate, self.job.gate_timeout));
+        match &last?.ending {
+            ending if ending.is_success() => None,
+            ending if ending.was_stopped() => Some(Verdict::TimedOut),
+            _ => Some(Verdict::CommandFailed),
         }
-        if !undo.is_empty()
-            && !self.runner.supervisor.is_cancelled()
-            && let Err(stop) = self.capture.restore(offer.tree, &offer.context)
+    }
+
+    /// The result when the patch is empty, and no work is anywhere else.
+    fn without_change(
+        &self,
+        offer: Offer,
+        before_repair: Option<(Verdict, Offer)>,
+    ) -> (Verdict, Offer) {
+        // A repair that undoes everything has not made a red gate green, or a "Done." true.
+        if let Some((verdict, earlier)) = before_repair {
+            let only_lacked_an_answer =
+                earlier.patch.is_empty() && earlier.account.has_only(Cause::UnreadableAnswer);
+            let was_withheld = !verdict.offers_patch() && !only_lacked_an_answer;
+            if was_withheld || self.has_task() && self.answer_file.is_outdated(offer.fix) {
+                return (verdict, earlier);
+            }
+        }
+        if self.has_task()
+            && !self
+                .answer_file
+                .answer()
+                .is_some_and(Answer::says_something)
         {
-            let failure = stop
-                .into_failure()
-                .context("cannot put back what was left out");
-            console::warning(&failure.message, &failure.hint);
+            (Verdict::NoAnswer, offer)
+        } else {
+            (Verdict::NoChange, offer)
         }
-        Ok(())
     }
 
     fn prepare_repair(
@@ -399,6 +438,9 @@ impl<'a> Session<'a> {
         if !gates.is_empty() {
             let after = self.activity();
             self.gate_commits.extend(&after.made - &offer.activity.made);
+            let is_new = |id: &CommitId| !offer.activity.journal.made.contains_key(id);
+            self.gate_commits
+                .extend(after.journal.made.into_keys().filter(is_new));
             for (stash, count) in after.journal.stashes {
                 if !offer.activity.journal.stashes.contains_key(&stash) {
                     self.before.journal.stashes.insert(stash, count);
@@ -407,12 +449,12 @@ impl<'a> Session<'a> {
             let work = self
                 .capture
                 .git
-                .undoing(self.judge.plan.base.0, offer.tree)?;
+                .undoing(self.judge.plan.base.0, offer.files)?;
             self.capture
                 .strays
                 .work_before_gates
                 .extend(work.into_keys());
-            self.capture.restore(offer.tree, &offer.context)?;
+            self.capture.restore(offer.files, &offer.context)?;
             self.capture
                 .strays
                 .gates

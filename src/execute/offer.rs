@@ -9,31 +9,31 @@ use patchgate_core::finding::Level;
 use patchgate_core::git::tree::Edits;
 use patchgate_core::git::{self, CommitId, TreeId, history, merge_commits};
 use patchgate_core::judge::{Candidate, Judgement};
-use patchgate_core::secrets::TextKind;
-use patchgate_core::{limits, patch, rules};
-use patchgate_forge::artifact::read_regular;
+use patchgate_core::{patch, rules};
+use patchgate_forge::artifact::WITHHELD;
 use patchgate_forge::run::Run;
 
+use super::account::{Account, Cause};
 use super::activity::Activity;
 use super::capture::Context;
 use super::earlier::EarlierEdits;
-use super::leave_out::LeftOut;
-use super::{Session, leftovers, message};
+use super::{Session, credentials, message};
 
 pub struct Offer {
     /// The whole work tree, and what it took to read that.
-    pub tree: TreeId,
+    pub files: TreeId,
     pub context: Context,
+    /// What `patch` makes of the base.
+    pub fix: TreeId,
     /// Without whatever holds a credential.
     pub patch: Bytes,
     /// The whole patch, as it was judged.
     pub candidate: Candidate,
     pub run: Run,
-    pub holds_secret: bool,
-    /// The patch would misstate the work, as by flattening a merge or losing half of a move.
-    pub unfaithful: bool,
+    pub account: Account,
+    /// The edits that take back the files which the policy or the user does not want.
+    pub unwanted: Edits,
     pub activity: Activity,
-    pub left_out: LeftOut,
 }
 
 impl Session<'_> {
@@ -43,89 +43,112 @@ impl Session<'_> {
 
     pub(super) fn offer(&mut self) -> Result<Offer> {
         let plan = self.judge.plan;
+        let git = &self.capture.git;
         let mut activity = self.activity();
         let context = Context {
             merged: self.merged_entries(&activity).unwrap_or_default(),
             filters: self.filters(),
         };
         let snapshot = self.capture.snapshot(&context)?;
-        let (mut tree, mut warnings, mut is_partial) = (snapshot.tree, Vec::new(), false);
+        let mut account = Account::default();
+        let mut warnings = Vec::new();
+        self.account_for_ignored(&mut account)?;
+
+        let mut work = snapshot.tree;
         match (&self.earlier, self.job.earlier_edits) {
             (Some(earlier), EarlierEdits::LeaveOut) => {
-                let own = earlier.leave_out(&self.capture, plan.base, tree)?;
-                (tree, warnings, is_partial) = (own.tree, own.warnings, own.is_partial);
+                work = earlier.leave_out(&self.capture, plan.base, work, &mut account)?;
             }
             (Some(earlier), EarlierEdits::Include) => {
-                warnings.extend(earlier.warning(&self.capture, plan.base, tree)?)
+                warnings.extend(earlier.warning(&self.capture, plan.base, work)?);
             }
             (None, _) => {}
         }
-        let undo = self.capture.git.undoing(plan.base.0, tree)?;
-        let changed: BTreeSet<_> = undo.keys().cloned().collect();
+        let changed = BTreeSet::from_iter(git.undoing(plan.base.0, work)?.into_keys());
         // A stash or a reset makes Git forget a merge whose files are all there.
         let has_merged_files =
             !context.merged.is_empty() && context.merged.keys().all(|path| changed.contains(path));
         activity.did_planned_merge |= has_merged_files;
 
-        let store = &mut self.capture.git.store()?;
-        let doubts = self.doubts(store, &activity, &snapshot, &changed);
-        let unfaithful = is_partial || !doubts.withholding.is_empty();
-        warnings.extend(doubts.withholding.into_iter().chain(doubts.others));
-        warnings.extend(leftovers::find(
-            store,
-            &self.capture,
-            &activity,
-            snapshot.tree,
-        ));
+        let store = &mut git.store()?;
+        self.account_for_doubts(store, &activity, &snapshot, &changed, &mut account);
+        self.account_for_leftovers(&activity, snapshot.tree, &mut account)?;
+        if let Err(note) = self.answer_file.update(work) {
+            account.add(Cause::UnreadableAnswer, note);
+        }
 
-        let commits = self.own_commits(&activity);
-        warnings.extend(self.answer_file.update(tree).err());
-        let file = self.message_file.read(tree);
-        let file = file.or_else(|| self.answer_file.commit_message());
-        let own = message::of_work(store, plan, file, &commits, tree);
+        let written = self.message_file.read(work);
+        let written = written.or_else(|| self.answer_file.commit_message());
+        let own = message::of_work(store, plan, written, &self.own_commits(&activity), work);
         let message = message::choose(plan, own, &mut warnings);
-        let mut left_out = self.leave_out(tree, &message, &activity)?;
-        warnings.append(&mut left_out.warnings);
-        let tree = self.capture.git.edit(tree, &left_out.undo)?;
-        let mut patch = self.patch(tree, &message, &activity)?;
-        let candidate = Candidate::new(patch.clone());
-        let judgement = self.judge.judge(&mut self.capture.git.store()?, &candidate);
 
-        let in_message = plan.policy.levels.of(rules::SECRET) == Level::Error
-            && self.finds_secret(message.as_bytes());
-        let paths = self.paths_with_secrets(&judgement, changed);
-        let holds_secret = in_message && !patch.is_empty() || !paths.is_empty();
-        if holds_secret {
-            let undo = undo.into_iter().filter(|(path, _)| paths.contains(path));
-            let tree = self.capture.git.edit(tree, &undo.collect())?;
-            let message = if in_message {
-                &plan.policy.commit.default_message
-            } else {
-                &message
-            };
-            patch = self.patch(tree, message, &activity)?;
-            let note = |path| {
-                Warning::new(
-                    format!("`{path}` adds a credential, and is left out of withheld.patch"),
-                    "Remove the credential.",
-                )
-            };
-            warnings.extend(paths.iter().map(note));
+        let unwanted = self.leave_out(work, &message, &activity, &mut account)?;
+        let mut fix = git.edit(work, &unwanted)?;
+        let mut patch = self.patch(fix, &message, &activity)?;
+        let candidate = Candidate::new(patch.clone());
+        let judgement = self.judge.judge(&mut git.store()?, &candidate);
+        if !patch.is_empty() && plan.policy.levels.of(rules::SECRET) == Level::Error {
+            let (tree, message) =
+                self.without_credentials(fix, &message, &judgement, &mut account)?;
+            if account.has(Cause::Credential) {
+                fix = tree;
+                patch = self.patch(fix, message, &activity)?;
+            }
         }
         Ok(Offer {
-            tree: snapshot.tree,
+            files: snapshot.tree,
             context,
+            fix,
             patch,
             candidate,
             run: Run {
-                warnings,
+                warnings: [account.notes(), warnings].concat(),
                 ..Run::judged(Some(judgement))
             },
-            holds_secret,
-            unfaithful,
+            account,
+            unwanted,
             activity,
-            left_out,
         })
+    }
+
+    /// The tree and the message that are safe to upload.
+    fn without_credentials<'a>(
+        &'a self,
+        fix: TreeId,
+        mut message: &'a str,
+        judgement: &Judgement,
+        account: &mut Account,
+    ) -> Result<(TreeId, &'a str)> {
+        let plan = self.judge.plan;
+        let git = &self.capture.git;
+        let hint = "Remove the credential.";
+        if rules::holds_credential(self.judge.scanner, message.as_bytes()) {
+            message = &plan.policy.commit.default_message;
+            let note = format!("the message holds a credential, and is left out of {WITHHELD}");
+            account.add(Cause::Credential, Warning::new(note, hint));
+        }
+        let paths: BTreeSet<BString> = match judgement.review() {
+            Some(review) => review
+                .findings()
+                .filter(|finding| finding.rule == rules::SECRET)
+                .filter_map(|finding| finding.path.clone())
+                .collect(),
+            // The rules never ran, as for a patch over a limit. It is uploaded all the same.
+            None => {
+                let base = git.store()?.commit(plan.base)?.tree;
+                credentials::added(git, self.judge, base, fix)?
+            }
+        };
+        if paths.is_empty() {
+            return Ok((fix, message));
+        }
+        for path in &paths {
+            let note = format!("`{path}` adds a credential, and is left out of {WITHHELD}");
+            account.add(Cause::Credential, Warning::new(note, hint));
+        }
+        let mut undo = git.undoing(plan.base.0, fix)?;
+        undo.retain(|path, _| paths.contains(path));
+        Ok((git.edit(fix, &undo)?, message))
     }
 
     /// The commits of the command and the repair. A gate's are not theirs, and neither is one of the
@@ -191,34 +214,5 @@ impl Session<'_> {
             Ok(true) => None,
             Ok(false) | Err(_) => Some(planned),
         }
-    }
-
-    pub(super) fn finds_secret(&self, bytes: &[u8]) -> bool {
-        !self.judge.scanner.find(bytes, TextKind::Patch).is_empty()
-    }
-
-    fn paths_with_secrets(
-        &self,
-        judgement: &Judgement,
-        changed: BTreeSet<BString>,
-    ) -> BTreeSet<BString> {
-        let plan = self.judge.plan;
-        if judgement.review().is_some() || plan.policy.levels.of(rules::SECRET) != Level::Error {
-            let findings = judgement
-                .findings()
-                .into_iter()
-                .filter(|finding| finding.rule == rules::SECRET && finding.is_error());
-            return findings
-                .filter_map(|finding| finding.path.clone())
-                .collect();
-        }
-        // The rules never ran, as for a patch over a limit. It is uploaded all the same, so look.
-        let holds_one = |path: &BString| {
-            let content = read_regular(&self.capture.git.on_disk(path), limits::TOTAL_BYTES)
-                .ok()
-                .flatten();
-            self.finds_secret(path) || content.is_some_and(|content| self.finds_secret(&content))
-        };
-        changed.into_iter().filter(holds_one).collect()
     }
 }

@@ -117,7 +117,13 @@ pub fn write(folder: &Path, files: &[(&str, Bytes)]) -> Result<(), Failure> {
 }
 
 /// Our part comes first, where neither a cut nor an open fence in `own_report` can hide it.
-pub fn report(steps: &[Step], problems: &[&str], own_report: &[u8], scanner: &Scanner) -> Vec<u8> {
+pub fn report(
+    steps: &[Step],
+    problems: &[&str],
+    unreadable_answer: &[u8],
+    own_report: &[u8],
+    scanner: &Scanner,
+) -> Vec<u8> {
     let mut text = String::new();
     for step in steps
         .iter()
@@ -144,7 +150,12 @@ pub fn report(steps: &[Step], problems: &[&str], own_report: &[u8], scanner: &Sc
             markdown::sentence(&scanner.redact_text(problem, TextKind::Log))
         )
     }));
-    let (own_report, _) = patchgate_core::text::decode(own_report);
+    if !unreadable_answer.is_empty() {
+        let answer = scanner.redact_text(&readable(unreadable_answer), TextKind::Log);
+        let start = &answer[..answer.floor_char_boundary(REPORT_TAIL_BYTES)];
+        text += &format!("\nThe answer was:\n\n{}", markdown::fenced(start, "text"));
+    }
+    let own_report = readable(own_report);
     let whole = [
         text.as_bytes(),
         if text.is_empty() { b"" } else { b"\n" },
@@ -161,6 +172,11 @@ pub fn report(steps: &[Step], problems: &[&str], own_report: &[u8], scanner: &Sc
         Some(MAX_REPORT_BYTES),
     );
     out
+}
+
+/// NULs between its letters would hide a credential from the scanner, but not from a reader.
+fn readable(bytes: &[u8]) -> String {
+    patchgate_core::text::decode(bytes).0.replace('\0', "")
 }
 
 /// Redact this again: dropping the terminal's codes can join the halves of a credential.

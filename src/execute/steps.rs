@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use patchgate_core::error::Failure;
 use patchgate_core::judge::Judge;
 use patchgate_core::secrets::{Scanner, Stream, TextKind};
@@ -86,9 +87,7 @@ impl<'a> Runner<'a> {
         );
 
         let mut for_authors = environment::identity(&plan.author());
-        for name in &job.secrets {
-            for_authors.extend(std::env::var_os(name).map(|value| (name.into(), value)));
-        }
+        for_authors.extend(job.secrets.clone());
         for_authors.extend(
             [REPORT, MESSAGE, ANSWER].map(|name| (name.into(), scratch.path().join(name).into())),
         );
@@ -247,7 +246,8 @@ impl<'a> Runner<'a> {
             drained += if was_over { count } else { 0 };
             let (start, mut shown, done) =
                 (tail.len(), Vec::new(), count == 0 || drained > DRAIN_BYTES);
-            stream.push(&buffer[..count], &mut tail);
+            // A terminal shows UTF-16 as plain text, so the scanner must see it that way too.
+            stream.push(&buffer[..count].replace(b"\0", b""), &mut tail);
             if done {
                 stream.finish(&mut tail);
             }

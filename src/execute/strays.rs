@@ -101,6 +101,13 @@ impl Strays {
         is_artifact(path) || self.own.iter().any(|own| file.starts_with(own)) || is_our_log(&file)
     }
 
+    /// Whether the command or a repair wrote the file.
+    pub fn is_new_work(&self, git: &PrivateGit, path: &[u8]) -> bool {
+        let is_theirs =
+            |at: Moment| at >= self.start && !self.gates.iter().any(|times| times.contains(&at));
+        Moment::of_path(&git.on_disk(path)).is_some_and(is_theirs) && !self.is_own(git, path)
+    }
+
     pub fn sort<'a>(&self, git: &PrivateGit, untracked: &'a [u8]) -> Result<Sorted<'a>, Failure> {
         let changed = |path: &[u8]| Moment::of_path(&git.on_disk(path));
         let mut paths: Vec<_> = fields(untracked)

@@ -138,6 +138,11 @@ impl Local {
         self.repo.has_object(id)
     }
 
+    /// Whatever its size, unlike through a [`Store`].
+    pub fn blob(&self, id: ObjectId) -> Option<Vec<u8>> {
+        Some(self.repo.find_blob(id).ok()?.take_data())
+    }
+
     /// Every ref that names an object, by its full name.
     pub fn all_refs(&self) -> BTreeMap<String, CommitId> {
         let mut refs = BTreeMap::new();

@@ -48,7 +48,9 @@ fn a_task_of_ones_own_needs_no_plan() {
         &["Spell it.", "# Rules"],
         &["\u{feff}"],
     );
-    world.sh(&format!("cp ../task.md .; {execute} task.md -- true"));
+    world.sh(&format!(
+        "cp ../task.md .; {execute} task.md --earlier-edits include -- true"
+    ));
     assert_text(&world.read("out/fix.patch"), &["src/brief"], &["b/task.md"]);
     let run = world.run(&format!("{execute} ../missing.md -- true"));
     run.exits(2).says("missing.md");
@@ -139,11 +141,7 @@ fn a_question_waits_for_its_answer() {
 #[test]
 fn no_change_and_no_answer_is_a_failure() {
     let forge = with_task("");
-    for script in [
-        "true",
-        &answering(&json!({ "status": "done" })),
-        "echo Sorry > $PATCHGATE_ANSWER",
-    ] {
+    for script in ["true", &answering(&json!({ "status": "done" }))] {
         forge.execute(script).exits(1).says("gave no answer");
         forge.publish("").is("no-patch").says("sandbox");
     }
@@ -159,18 +157,50 @@ fn no_change_and_no_answer_is_a_failure() {
 }
 
 #[test]
-fn a_bad_answer_is_a_warning_and_changes_no_commit() {
+fn an_answer_inside_a_code_fence_is_taken() {
     let forge = with_task("");
-    let run = forge.execute(&format!(
-        "{EDIT}; echo '{{\"status\": \"great\"}}' > $PATCHGATE_ANSWER"
-    ));
-    run.exits(0).says("answer is ignored").says("great");
-    let commit = |run: &crate::support::Run| {
-        ["tree", "subject", "patch_sha256"].map(|key| run.json()[key].clone())
-    };
-    let expected = commit(forge.publish("--dry-run").is("approved"));
-    assert!(expected.iter().all(Value::is_string));
+    let question = r#"{"status": "needs-human", "message": "May I drop ```the table```?"}"#;
+    for answer in [
+        format!("```json\n{question}\n```\n"),
+        format!(
+            "\u{feff}Here it is:\r\n\r\n~~~\r\n{question}\r\n~~~\r\nI ran:\r\n```sh\r\nmake\r\n```"
+        ),
+    ] {
+        forge.world.write("answer", answer);
+        forge.execute(&format!("{EDIT}; cp ../answer $PATCHGATE_ANSWER"));
+        forge.publish("").is("needs-human").says("May I drop");
+    }
+}
 
+#[test]
+fn an_answer_that_cannot_be_read_goes_to_the_repair_and_then_withholds() {
+    let forge = with_task("");
+    let two = "```\n{\"status\": \"done\"}\n```\n```\n{\"status\": \"needs-human\",}\n```";
+    let script = format!("{EDIT}; cp ../answer $PATCHGATE_ANSWER");
+    let flags = "--repair 'cp $PATCHGATE_FEEDBACK ../feedback; : > $PATCHGATE_ANSWER'";
+    for answer in [r#"{"status": "gave up"}"#, "I gave up", two] {
+        forge.world.write("answer", answer);
+        forge.execute_with(flags, &script).exits(1);
+        assert_text(&forge.world.read("feedback"), &["cannot be read"], &[]);
+        assert_text(&forge.world.read("out/report.md"), &[answer], &[]);
+        assert_text(&forge.world.read("out/withheld.patch"), &["+twenty"], &[]);
+        forge.publish("").is("no-patch");
+    }
+
+    forge.world.write("repair.sh", answering(&resolving(&[])));
+    let flags = "--repair 'sh ../repair.sh'";
+    forge
+        .execute_with(flags, "echo Fine > $PATCHGATE_ANSWER")
+        .exits(0)
+        .says("no-change");
+    forge.execute_with(flags, &script).exits(0);
+    forge.publish("").is("published");
+}
+
+#[test]
+fn the_publisher_pushes_nothing_beside_an_answer_that_it_cannot_read() {
+    let forge = with_task("");
+    forge.execute(EDIT).exits(0);
     let deep = "[".repeat(100_000);
     let large = " ".repeat(2 << 20);
     for bad in [
@@ -181,16 +211,15 @@ fn a_bad_answer_is_a_warning_and_changes_no_commit() {
         &large,
     ] {
         forge.world.write("out/answer.json", bad);
-        let run = forge.publish("--dry-run");
-        assert_eq!(
-            commit(run.is("approved").says("answer is ignored")),
-            expected
-        );
+        forge
+            .publish("--dry-run")
+            .is("no-patch")
+            .says("cannot be read");
     }
     forge
         .world
         .write("out/answer.json", resolving(&[]).to_string());
-    assert_eq!(commit(forge.publish("").is("published")), expected);
+    forge.publish("").is("published");
 }
 
 #[test]

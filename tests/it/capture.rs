@@ -5,7 +5,7 @@ use crate::support::{Run, World};
 
 fn execute(world: &World, script: &str) -> Run {
     world.write("command.sh", script);
-    world.run("patchgate execute --grant all --format json -- bash -e $ROOT/command.sh")
+    world.run("patchgate execute --grant all --earlier-edits include --format json -- bash -e $ROOT/command.sh")
 }
 
 /// Replaces the checkout with what `script` makes in its place from `../origin`.
@@ -232,7 +232,7 @@ fn half_of_a_move_is_withheld_and_a_change_to_the_index_alone_is_named() {
         &world,
         "git reset -q --hard; rm -rf tool; git update-index --chmod=+x src/b.txt; git commit -qm 'fix: mode'",
     )
-    .exits(0)
+    .exits(1)
     .says("commits change `src/b.txt`");
 }
 
@@ -295,6 +295,7 @@ fn the_output_folder_costs_no_work_and_joins_no_patch() {
         .says("a file of the repository");
     assert_eq!(world.read("repo/docs/report.md"), "mine\n");
     execute(&world, EDIT).exits(0);
-    let run = world.run("patchgate execute --out src --format json -- touch src/new");
+    let run = world
+        .run("patchgate execute --out src --earlier-edits include --format json -- touch src/new");
     assert_eq!(run.exits(0).paths("changes"), ["src/a.txt", "src/new"]);
 }

@@ -91,6 +91,7 @@ fn the_patch_is_the_commands_own_change_or_is_withheld_with_its_cause() {
                 "HEAD left the base",
                 "would flatten that merge",
                 "still in conflict",
+                "left work in",
             ];
             assert!(
                 causes.iter().any(|cause| run.out.contains(cause)),

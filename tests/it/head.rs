@@ -234,8 +234,7 @@ fn an_unmerged_index_is_withheld_until_it_is_resolved() {
         &execute(&world, "", clash),
         "`docs/d.md` is still in conflict",
     );
-    let repair =
-        "--repair 'grep -q \"git add\" $PATCHGATE_FEEDBACK && echo c > docs/d.md && git add docs'";
+    let repair = "--repair 'grep -q \"git add\" $PATCHGATE_FEEDBACK && echo c > docs/d.md && git add docs && git stash drop'";
     assert_eq!(
         execute(&diverged(), repair, clash)
             .exits(0)
@@ -289,7 +288,7 @@ fn work_in_a_stash_a_side_branch_or_another_work_tree_is_named() {
     ] {
         let world = diverged();
         execute(&world, "", &script)
-            .is("no-change")
+            .exits(1)
             .says(&format!("left work in {place}"));
         assert!(world.read("out/report.md").contains("left work in"));
         execute(

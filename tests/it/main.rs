@@ -4,6 +4,7 @@
     reason = "the tests start the binary and git"
 )]
 
+mod account;
 mod answer;
 mod approval;
 mod artifacts;
@@ -26,6 +27,7 @@ mod history;
 mod init;
 mod invariants;
 mod issues;
+mod leaks;
 mod leave_out;
 mod leniency;
 mod links;

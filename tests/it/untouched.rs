@@ -192,18 +192,14 @@ fn earlier_edits_are_named_or_left_out() {
     let command = format!("{EDIT}; echo more >> src/b.txt; git add -A; git commit -qm 'fix: own'");
     let world = World::new(FILES);
     world.sh(earlier);
-    let run = execute(&world, "", &command);
+    let run = execute(&world, "--earlier-edits include", &command);
     run.says("before the command started: `docs/d.md`, `login.json`, `src/a.txt`, `src/b.txt`");
     assert_eq!(run.exits(0).paths("changes").len(), 4);
 
     world.sh("git reset -q --hard base");
     let alone = world.patch(&format!("{EDIT}; echo more >> src/b.txt"));
     world.sh(earlier);
-    let run = execute(
-        &world,
-        "--earlier-edits leave-out --gate 'test -e login.json'",
-        &command,
-    );
+    let run = execute(&world, "--gate 'test -e login.json'", &command);
     assert_eq!(run.exits(0).json()["tree"], alone);
     assert_eq!(run.json()["warnings"], serde_json::json!([]));
     world
@@ -290,7 +286,7 @@ fn a_checkout_elsewhere_and_a_fixer_that_exits_1() {
     let world = World::new(FILES);
     let run = |flags: &str| {
         world.run(&format!(
-            "cd ..; patchgate execute --repo repo {flags} --format json -- sh -c '{EDIT}; exit 1'"
+            "git reset -q --hard; cd ..; patchgate execute --repo repo {flags} --format json -- sh -c '{EDIT}; exit 1'"
         ))
     };
     let accepted = run("--ok-exit 3 --ok-exit 1 --gate 'test -d src'");
@@ -317,7 +313,7 @@ fn a_repair_can_take_a_tangled_earlier_edit_out() {
 #[test]
 fn an_earlier_file_that_the_command_stops_ignoring_is_still_an_earlier_one() {
     for script in [": > .gitignore", "git add -Af"] {
-        for (flags, is_taken) in [("--earlier-edits leave-out", false), ("", true)] {
+        for (flags, is_taken) in [("", false), ("--earlier-edits include", true)] {
             let world = World::new(&format!("{FILES}; echo login.json > .gitignore"));
             world.sh("echo {} > login.json; sleep 0.05");
             let run = execute(&world, flags, &format!("mv docs moved; {script}"));

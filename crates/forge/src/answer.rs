@@ -6,6 +6,7 @@
 
 use patchgate_core::error::Warning;
 use patchgate_core::{limits, text};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -56,6 +57,22 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
+/// The code blocks of `markdown` that look like an answer. Models like to put JSON in one.
+fn fenced_answers(markdown: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    let mut block = None;
+    for event in Parser::new(markdown) {
+        match (event, &mut block) {
+            (Event::Start(Tag::CodeBlock(_)), _) => block = Some(String::new()),
+            (Event::Text(text), Some(block)) => *block += &text,
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(block.take()),
+            _ => {}
+        }
+    }
+    blocks.retain(|block| block.trim_start().starts_with('{') && block.contains("status"));
+    blocks
+}
+
 impl Answer {
     /// `None` for an empty file.
     pub fn parse(bytes: &[u8]) -> Result<Option<Self>, Warning> {
@@ -66,6 +83,12 @@ impl Answer {
         if json.trim().is_empty() {
             return Ok(None);
         }
+        let json = match &fenced_answers(&json)[..] {
+            _ if json.trim_start().starts_with('{') => json.into_owned(),
+            [] => json.into_owned(),
+            [only] => only.clone(),
+            _ => return Err(Self::unreadable("it has more than one")),
+        };
         serde_json::from_str(&json)
             .map(Some)
             .map_err(Self::unreadable)
@@ -75,8 +98,8 @@ impl Answer {
         // The cause may quote a value of any length.
         let cause: String = cause.to_string().chars().take(300).collect();
         Warning::new(
-            format!("the agent's answer is ignored: {cause}"),
-            "Write one JSON object, and nothing around it, as in the file $PATCHGATE_ANSWER_SCHEMA.",
+            format!("the agent's answer cannot be read, so no patch is offered: {cause}"),
+            "Give the answer again, as one JSON object that follows the schema in the file $PATCHGATE_ANSWER_SCHEMA.",
         )
     }
 

@@ -23,10 +23,13 @@ pub const VERDICT: &str = "verdict.txt";
 pub const REPORT: &str = "report.md";
 pub const WITHHELD: &str = "withheld.patch";
 pub const ANSWER: &str = "answer.json";
-/// Never read here.
+/// This and the next are never read here.
 pub const LEFT_OUT: &str = "left-out.patch";
+pub const ELSEWHERE: &str = "elsewhere.patch";
 pub const ORIGIN: &str = "origin.json";
-pub const FILES: [&str; 7] = [ORIGIN, FIX, VERDICT, REPORT, WITHHELD, ANSWER, LEFT_OUT];
+pub const FILES: [&str; 8] = [
+    ORIGIN, FIX, VERDICT, REPORT, WITHHELD, ANSWER, LEFT_OUT, ELSEWHERE,
+];
 
 const MAX_VERDICT: usize = 64;
 const MAX_ORIGIN: usize = 4096;
@@ -119,9 +122,9 @@ impl Artifact {
         }
     }
 
-    /// The patch to judge.
+    /// The patch to judge. An answer that cannot be read may have asked for a person.
     pub fn offered(&self) -> Option<&Candidate> {
-        if self.needs_human() {
+        if self.needs_human() || self.bad_answer.is_some() {
             return None;
         }
         self.fix.as_ref()

@@ -240,7 +240,9 @@ impl Pattern {
     }
 
     pub fn compile(&self) -> Option<regex::bytes::Regex> {
-        regex::bytes::Regex::new(&self.0).ok()
+        // A file is searched whole, and `^` and `$` are meant for its lines.
+        let mut builder = regex::bytes::RegexBuilder::new(&self.0);
+        builder.multi_line(true).crlf(true).build().ok()
     }
 }
 

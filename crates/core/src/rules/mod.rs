@@ -30,6 +30,7 @@ pub use self::commit_message::{is_conventional, mended};
 pub use self::growth::{Allowance, Growth};
 pub use self::protected_path::Unlocked;
 pub(crate) use self::protected_path::unlocked;
+pub use self::secret::{files_with_credentials, holds_credential};
 use crate::change::{Change, FileChange};
 use crate::finding::{Finding, Level, Permit, RuleId};
 use crate::git::CommitId;

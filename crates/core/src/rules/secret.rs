@@ -1,13 +1,17 @@
 //! `secret`: a patch must not add a credential. A finding gives the kind and the line, no more.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
+use bstr::{BString, ByteSlice};
+use encoding_rs::Encoding;
 use foldhash::HashSet;
 
 use super::{Applies, Case, Rule, Violation};
 use crate::change::FileChange;
 use crate::finding::RuleId;
-use crate::secrets::{Span, TextKind};
+use crate::plan::Plan;
+use crate::secrets::{Scanner, Span, TextKind};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -17,21 +21,40 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(case: &Case) -> Vec<Violation> {
-    let find = |text: &[u8]| case.scanner.find(text, TextKind::Patch);
-    let mut violations = Vec::from_iter(
-        find(case.message.text.as_bytes())
-            .first()
-            .map(|span| violation(span, "the commit message")),
-    );
-    let allowed = &case.plan.matchers().fixtures;
+    let in_message = first_in(case.scanner, case.message.text.as_bytes());
+    let mut violations =
+        Vec::from_iter(in_message.map(|span| violation(&span, "the commit message")));
+    violations.extend(in_files(case.plan, case.scanner, &case.change.files));
+    violations
+}
+
+/// The rule's check, for a text that is no part of a commit.
+pub fn holds_credential(scanner: &Scanner, text: &[u8]) -> bool {
+    first_in(scanner, text).is_some()
+}
+
+/// The rule's check, for a change that is not judged.
+pub fn files_with_credentials(
+    plan: &Plan,
+    scanner: &Scanner,
+    files: &[FileChange],
+) -> BTreeSet<BString> {
+    let violations = in_files(plan, scanner, files).into_iter();
+    violations.filter_map(|violation| violation.path).collect()
+}
+
+fn first_in(scanner: &Scanner, text: &[u8]) -> Option<Span> {
+    let spans = scanner.find(&readable(text), TextKind::Patch);
+    spans.into_iter().next()
+}
+
+fn in_files(plan: &Plan, scanner: &Scanner, files: &[FileChange]) -> Vec<Violation> {
+    let find = |text: &[u8]| scanner.find(text, TextKind::Patch);
+    let mut violations = Vec::new();
+    let allowed = &plan.matchers().fixtures;
     // Read only once something is found, which is rare.
     let in_base = std::cell::LazyCell::new(|| {
-        let old = case
-            .change
-            .files
-            .iter()
-            .map(FileChange::old_data)
-            .map(readable);
+        let old = files.iter().map(FileChange::old_data).map(readable);
         old.flat_map(|data| {
             find(&data)
                 .into_iter()
@@ -39,7 +62,7 @@ fn check(case: &Case) -> Vec<Violation> {
         })
         .collect::<HashSet<_>>()
     });
-    for file in &case.change.files {
+    for file in files {
         let counts = |span: &Span| span.known || !allowed.matches(&file.path);
         if file.has_new_path()
             && let Some(span) = find(&file.path).iter().find(|span| counts(span))
@@ -76,13 +99,23 @@ fn check(case: &Case) -> Vec<Violation> {
     violations
 }
 
-/// UTF-16 hides every shape, so its text is scanned after the bytes themselves.
+/// UTF-16 hides every shape, so its text is scanned before the bytes themselves. Without a byte
+/// order mark, dropping the NULs brings out its ASCII, wherever in the file that starts.
 fn readable(data: &[u8]) -> Cow<'_, [u8]> {
-    if !text::is_utf16(data) {
+    if !data.contains(&0) {
         return data.into();
     }
-    let (text, _) = text::decode(data);
-    [text.as_bytes(), b"\n", data].concat().into()
+    let mut text = match Encoding::for_bom(data) {
+        Some((encoding, _)) => encoding.decode(data).0.as_bytes().replace(b"\0", b""),
+        None => Vec::new(),
+    };
+    for part in [&data.replace(b"\0", b""), data] {
+        if !text.is_empty() {
+            text.push(b'\n');
+        }
+        text.extend(part);
+    }
+    text.into()
 }
 
 /// A credential without its layout, so that a formatter may indent a key that is there already.

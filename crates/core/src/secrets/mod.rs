@@ -175,9 +175,7 @@ impl Scanner {
             };
             push(&mut spans, span);
         }
-        if kind != TextKind::Patch {
-            spans.extend(self.pattern_spans(text));
-        }
+        spans.extend(self.pattern_spans(text));
         joined(spans, text)
     }
 
