@@ -100,6 +100,12 @@ pub fn run(args: &Args, known: &mut Known) -> Result<u8, Error> {
         folder.as_deref().unwrap_or(Path::new(".")),
     )?);
     let plan = plan(&args.flags, &repo)?;
+    // Without the profile that publish will use, it is not known which files will be refused.
+    let on_refused = if args.flags.trusted.rules.profile.is_some() && plan.profile.is_none() {
+        OnRefused::Keep
+    } else {
+        args.on_refused
+    };
     plan.check_has_work()?;
     if plan.approval.is_some() {
         console::warning(
@@ -124,7 +130,7 @@ pub fn run(args: &Args, known: &mut Known) -> Result<u8, Error> {
         ok_exits: args.ok_exit.iter().copied().map(i32::from).collect(),
         earlier_edits,
         leave_out: Globs::new(&args.leave_out)?,
-        on_refused: args.on_refused,
+        on_refused,
         force_git_safety: args.force_git_safety,
         gates,
         repair: args.repair.clone(),

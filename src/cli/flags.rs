@@ -37,7 +37,7 @@ pub struct RuleFlags {
     policy: Option<PathBuf>,
     /// Lay the policy's [profile.NAME] over the rest of it
     #[arg(long, value_name = "NAME")]
-    profile: Option<String>,
+    pub profile: Option<String>,
     /// Add paths to the footprint; repeatable
     #[arg(long, value_name = "GLOB", value_parser = checked::<Glob>)]
     allow: Vec<Glob>,

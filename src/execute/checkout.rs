@@ -7,6 +7,7 @@ use std::process::Command;
 use bstr::ByteSlice;
 use patchgate_core::error::{Failure, UsageError};
 use patchgate_core::git::{CommitId, Identity};
+use patchgate_core::secrets::KnownValue;
 
 use super::environment::Variables;
 use super::watchdog::output;
@@ -142,18 +143,26 @@ impl Config {
         }
     }
 
-    pub fn holds_credentials(&self) -> bool {
-        let has_password = |text: &str| {
-            text.split("://")
-                .nth(1)
-                .and_then(|rest| rest.split('/').next())
-                .is_some_and(|host| host.contains('@') && !text.contains("ssh://"))
+    /// What authenticates to a server: the last word of a header, or the password in an address.
+    pub fn credentials(&self) -> Vec<KnownValue> {
+        let password = |address: &str| {
+            let (scheme, rest) = address.split_once("://")?;
+            let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+            let password = user.rsplit(':').next()?;
+            (!scheme.ends_with("ssh")).then(|| password.to_owned())
         };
-        self.0.iter().any(|Setting { key, value, .. }| {
-            key.ends_with(".extraheader") && value.to_lowercase().contains("authorization")
-                || key.starts_with("remote.") && has_password(value)
-                || key.starts_with("url.") && has_password(key)
-        })
+        let mut found = Vec::new();
+        for Setting { key, value, .. } in &self.0 {
+            if key.ends_with(".extraheader") && value.to_lowercase().contains("authorization") {
+                found.extend(value.split_whitespace().last().map(str::to_owned));
+            } else if key.starts_with("remote.") {
+                found.extend(password(value));
+            } else if key.starts_with("url.") {
+                found.extend(password(key));
+            }
+        }
+        let known = |text: String| KnownValue(text.into());
+        found.into_iter().map(known).collect()
     }
 }
 

@@ -14,27 +14,33 @@ use patchgate_core::judge::Judge;
 use patchgate_core::rules;
 use patchgate_core::secrets::{KnownValue, RELIABLE_LENGTH};
 
+use super::checkout::Config;
+use super::environment::{self, Variables};
 use super::git::{PrivateGit, fields};
 use super::scratch::Scratch;
 use crate::local::Local;
 
 const CREDENTIAL_ENDINGS: [&str; 4] = ["_KEY", "TOKEN", "SECRET", "PASSWORD"];
 
-/// The values of the variables whose names mark a credential. One that is short occurs by chance,
-/// and one that `base` holds is a dummy.
+/// The values of the variables whose names mark a credential, and what Git's configuration holds
+/// for a server. One that is short occurs by chance, and one that `base` holds is a dummy.
 pub fn inherited(repo: &Local, base: CommitId) -> Result<Vec<KnownValue>, Failure> {
     let mut values = BTreeSet::new();
     for (name, value) in std::env::vars_os() {
         let name = name.to_string_lossy().to_uppercase();
         let value = value.into_vec().trim().to_vec();
         let is_marked = CREDENTIAL_ENDINGS.iter().any(|end| name.ends_with(end));
-        if is_marked && value.len() >= RELIABLE_LENGTH {
+        if is_marked {
             values.insert(value);
         }
     }
-    if let Some(work_tree) = repo.work_tree()
-        && !values.is_empty()
-    {
+    let Some(work_tree) = repo.work_tree() else {
+        return Ok(Vec::new());
+    };
+    let config = Config::read(work_tree, &environment::inherited(&Variables::new()))?;
+    values.extend(config.credentials().into_iter().map(|value| value.0));
+    values.retain(|value| value.len() >= RELIABLE_LENGTH);
+    if !values.is_empty() {
         let scratch = Scratch::for_capture(repo.git_dir())?;
         let git = PrivateGit::create(repo, scratch.path().into(), work_tree.into(), Vec::new())?;
         remove_held(&git, base, &mut values);

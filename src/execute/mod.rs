@@ -236,7 +236,7 @@ impl<'a> Session<'a> {
         // No step gets the caller's Git variables, so broken ones need not stop the run.
         let config = Config::read(&work_tree, &callers.collect())
             .or_else(|_| Config::read(&work_tree, &inherited))?;
-        if config.holds_credentials() {
+        if !config.credentials().is_empty() {
             let hint = "Give actions/checkout `persist-credentials: false`.";
             console::warning(
                 "the checkout's Git configuration holds credentials, which the command can read",

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use patchgate_core::error::{Result, Warning};
-use patchgate_core::git::TreeId;
 use patchgate_core::git::tree::Edits;
+use patchgate_core::git::{Entry, TreeId};
 use patchgate_forge::artifact::{ELSEWHERE, LEFT_OUT};
 use patchgate_forge::report::inert;
 
@@ -60,12 +60,21 @@ impl Session<'_> {
         }
         let git = &self.capture.git;
         let mut diff = || -> Result<Vec<u8>> {
-            let unsafe_paths = credentials::added(git, self.judge, from, git.edit(from, edits)?)?;
+            let mut edits = edits.clone();
+            let repo = git.repository()?;
+            let is_large = |entry: &Option<Entry>| {
+                let data = entry.and_then(|entry| repo.blob(entry.id));
+                data.is_some_and(|data| data.len() > MAX_SAVED_BYTES / 2)
+            };
+            let large = Edits::from_iter(edits.extract_if(.., |_, entry| is_large(entry)));
+            if let Some(names) = account::names(large.keys()) {
+                warnings.push(not_saved(format!("files over 4 MiB are not in {name}: {names}")));
+            }
+            let unsafe_paths = credentials::added(git, self.judge, from, git.edit(from, &edits)?)?;
             if let Some(names) = account::names(&unsafe_paths) {
                 let message = format!("what holds a credential is not in {name}: {names}");
                 warnings.push(not_saved(message));
             }
-            let mut edits = edits.clone();
             edits.retain(|path, _| !unsafe_paths.contains(path));
             Ok(git.diff(from.0, git.edit(from, &edits)?)?)
         };

@@ -60,6 +60,19 @@ fn a_variable_whose_name_marks_a_credential_reaches_no_patch_log_or_report() {
 }
 
 #[test]
+fn a_credential_in_gits_configuration_reaches_no_patch_or_log() {
+    for setting in [
+        format!("http.extraheader 'AUTHORIZATION: basic {}'", dummy()),
+        format!("remote.origin.url https://bot:{}@forge.invalid/r.git", dummy()),
+    ] {
+        let world = World::new(FILES);
+        world.sh(&format!("git config {setting}"));
+        let run = execute(&world, "", "git config -l | tee src/debug");
+        run.exits(1).says("secret-found").never_says(&dummy());
+    }
+}
+
+#[test]
 fn a_short_value_a_dummy_of_the_base_and_another_name_cost_nothing() {
     let mut world = World::new(&format!("{FILES}; echo 'use {}' > src/fixture", dummy()));
     world.set("SERVICE_API_KEY", &dummy());

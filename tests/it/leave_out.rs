@@ -44,6 +44,23 @@ fn refused_files_go_before_the_gates_and_are_named_and_kept() {
 }
 
 #[test]
+fn one_large_file_does_not_cost_the_rest_of_what_was_left_out() {
+    let world = World::new(FILES);
+    world.sh("seq 2000000 > docs/large; echo small > docs/small");
+    let run = world.run("patchgate execute --out ../out --leave-out docs/");
+    run.exits(0).says("not in left-out.patch: `docs/large`");
+    assert_text(&world.read("out/left-out.patch"), &["+small"], &["large"]);
+}
+
+#[test]
+fn nothing_is_left_out_by_a_policy_that_lacks_the_profile() {
+    let world = World::new(FILES);
+    world.sh("echo x > yarn.lock");
+    world.sh(&format!("patchgate execute --out ../out --profile newer {LEAVE_OUT}"));
+    assert_text(&world.read("out/fix.patch"), &["yarn.lock"], &[]);
+}
+
+#[test]
 fn a_rename_is_never_split() {
     for (flags, rename) in [
         (LEAVE_OUT, "git mv src/b.txt docs/b.txt"),
