@@ -62,7 +62,7 @@ inputs:
   actor:
     description: "plan: refuse unless this user has write access."
   approve:
-    description: "plan: the digest of a refused patch that the actor approves. By default it comes from a `/fix approve` comment."
+    description: "plan: the digest of a held or refused patch that the actor approves. By default it comes from a `/fix approve` comment."
   repository:
     description: "plan: the repository, as OWNER/NAME."
   draft:

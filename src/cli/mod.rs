@@ -31,7 +31,7 @@ use patchgate_forge::run::{Outcome, Run};
 use self::known::Known;
 use crate::output::console;
 
-const EXIT_CODES: &str = "Exit codes: 0 published, approved or nothing to do; 1 refused, withheld or needs a person; \
+const EXIT_CODES: &str = "Exit codes: 0 published, approved, held or nothing to do; 1 refused, withheld or needs a person; \
     2 wrong usage or a bad policy; 3 the branch moved; 4 a network, server or token failure.";
 const EXIT_USAGE: u8 = 2;
 

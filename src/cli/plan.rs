@@ -49,7 +49,7 @@ pub struct Args {
     /// Refuse unless this user, who asked for the run, has write access
     #[arg(long, value_name = "LOGIN")]
     actor: Option<String>,
-    /// Lift the policy's findings for the refused patch with this SHA-256 [default: from a `/fix approve` comment]
+    /// Approve the held or refused patch with this SHA-256 [default: from a `/fix approve` comment]
     #[arg(long, value_name = "DIGEST", requires = "actor", value_parser = checked::<PatchDigest>)]
     approve: Option<PatchDigest>,
     /// Collect the feedback that an agent should act on into this file, for `execute --task`

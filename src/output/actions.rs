@@ -131,7 +131,8 @@ fn annotate_report(report: &Report) {
     }
     let error = report.error.iter().map(|error| ("error", error));
     let warnings = report.warnings.iter().map(|warning| ("warning", warning));
-    for (level, notice) in error.chain(warnings) {
+    let held = report.held.iter().map(|held| ("notice", held));
+    for (level, notice) in error.chain(warnings).chain(held) {
         let message = format!("{}\n{}", notice.message, notice.hint);
         annotate(level, "patchgate", None, &message);
     }

@@ -14,8 +14,8 @@ const MAX_COLUMN: usize = 60;
 /// The details, then the outcome, which is what stays on the screen.
 pub fn text(report: &Report) -> String {
     let style = match report.outcome {
+        Outcome::Held | Outcome::Stale | Outcome::NoPatch | Outcome::NeedsHuman => DOUBTFUL,
         outcome if outcome.is_success() => GOOD,
-        Outcome::Stale | Outcome::NoPatch | Outcome::NeedsHuman => DOUBTFUL,
         _ => BAD,
     };
     let (outcome, headline) = (report.outcome.name(), report.headline(inert::line));
@@ -149,7 +149,7 @@ fn budgets(report: &Report) -> String {
     titled("Budgets", &lines)
 }
 
-/// The findings, warnings and errors alone.
+/// The findings, warnings, hold and error alone.
 pub fn problems(report: &Report) -> String {
     let (findings, more) = first(&report.findings, MAX_FINDINGS);
     let mut text = String::new();
@@ -165,6 +165,9 @@ pub fn problems(report: &Report) -> String {
     text.extend(more.map(|note| note + "\n"));
     for warning in &report.warnings {
         text += &diagnostic(DOUBTFUL, "warning", &warning.message, &warning.hint);
+    }
+    if let Some(held) = &report.held {
+        text += &diagnostic(DOUBTFUL, "note", &held.message, &held.hint);
     }
     if let Some(error) = &report.error {
         text += &diagnostic(BAD, "error", &error.message, &error.hint);

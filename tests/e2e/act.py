@@ -13,9 +13,14 @@ ACTION = "example/patchgate@v1"
 
 
 def comment_event(repo, body="/fix spell five", user="owner"):
-    """Comments on pull request 1, and gives the event that GitHub would send."""
+    """Comments on pull request or issue 1, and gives the event that GitHub would send."""
     comment = repo.api("POST", "/issues/1/comments", {"body": body}, user)
     return {"action": "created", "issue": repo.api("GET", "/issues/1"), "comment": comment, "sender": comment["user"]}
+
+
+def approval_of(repo):
+    [line] = re.findall(r"^/fix approve \w+$", repo.status(), re.MULTILINE)
+    return line
 
 
 def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", text=None, stored=None):

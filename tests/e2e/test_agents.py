@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from act import act, comment_event
+from act import act, approval_of, comment_event
 from conftest import TOOLS
 from model import Model
 
@@ -103,6 +103,10 @@ def test_an_issue_in_and_a_pull_request_out(repo, agent):
     requests, passed = run_agent(repo, agent, "issue-autofix", "issues", event, steps)
 
     assert passed and "Please spell out 5" in requests[0] and not any("STRANGER" in one for one in requests)
+    assert repo.api("GET", "/pulls") == []
+
+    approval = comment_event(repo, approval_of(repo))
+    assert run_agent(repo, agent, "issue-autofix", "issue_comment", approval, []) == ([], True)
     [pull] = repo.api("GET", "/pulls")
     assert pull["title"] == "fix: spell five" and "> I spelled it out." in pull["body"]
     assert [file["filename"] for file in repo.api("GET", "/pulls/2/files")] == ["src/a"]

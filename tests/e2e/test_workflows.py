@@ -1,8 +1,6 @@
 """The generated workflows, run by act through the real action.yml against Gitea."""
 
-import re
-
-from act import act, comment_event
+from act import act, approval_of, comment_event
 
 FIX = "sed -i s/^5$/five/ src/a"
 
@@ -44,11 +42,6 @@ def test_a_failed_command_and_a_missing_artifact_are_reported(repo):
     assert not fix(repo, spoil_upload, run_id=2)[1]
     comment = repo.status()
     assert "it was never uploaded" in comment
-
-
-def approval_of(repo):
-    [line] = re.findall(r"^/fix approve \w+$", repo.status(), re.MULTILINE)
-    return line
 
 
 def test_a_refused_patch_is_approved_with_one_comment(repo):
@@ -106,6 +99,11 @@ def test_an_issue_becomes_a_pull_request_for_a_writer_only(repo):
     assert passed and "Run patchgate" not in log and repo.api("GET", "/pulls") == []
 
     assert act(repo, running("issue-autofix", FIX), "issues", event)[1]
+    assert "patchgate held" in repo.status() and "+five" in repo.status()
+    assert [branch["name"] for branch in repo.api("GET", "/branches")] == ["main"]
+
+    approval = comment_event(repo, approval_of(repo))
+    assert act(repo, running("issue-autofix", FIX), "issue_comment", approval, run_id=2)[1]
     [pull] = repo.api("GET", "/pulls")
     assert pull["head"]["ref"] == "autofix/issue-1" and pull["title"] == "Spell it" and "Closes #1" in pull["body"]
 

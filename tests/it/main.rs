@@ -24,6 +24,7 @@ mod gates;
 mod git_sequences;
 mod head;
 mod history;
+mod hold;
 mod init;
 mod invariants;
 mod issues;

@@ -183,6 +183,18 @@ fn suggested() {
 }
 
 #[test]
+fn held() {
+    let forge = Forge::new(FILES);
+    forge.api().issue = ("It crashes", "At once", "stranger");
+    forge.task("--issue 7");
+    let answer = answering(&resolving(&[]));
+    forge.execute_with("--gate true", &format!("{EDIT}\n{answer}"));
+    insta::assert_snapshot!("held", everything(&forge, PUBLISH));
+    let silent = format!("{PUBLISH} --comment off");
+    insta::assert_snapshot!("held_without_a_comment", everything(&forge, &silent));
+}
+
+#[test]
 fn skipped() {
     let forge = Forge::executed("--on-outdated skip", EDIT);
     forge.api().pulls[0]["state"] = "closed".into();

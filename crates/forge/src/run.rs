@@ -80,6 +80,10 @@ pub enum Landing {
     FoundMoved(CommitId),
     /// A dry run got as far as the push.
     Ready,
+    /// It waits for a writer. `has_comment` says whether this run is to post a status comment.
+    Held {
+        has_comment: bool,
+    },
 }
 
 impl Run {
@@ -147,6 +151,7 @@ impl Run {
         match (self.landing, &self.judgement) {
             (Some(Landing::Pushed(_)), _) => Outcome::Published,
             (Some(Landing::Found(_) | Landing::FoundMoved(_)), _) => Outcome::AlreadyPublished,
+            (Some(Landing::Held { .. }), _) => Outcome::Held,
             (_, Some(Judgement::Approved(..))) => Outcome::Approved,
             (_, Some(Judgement::NoChange(_))) => Outcome::NoChange,
             (_, Some(Judgement::Refused(_))) => Outcome::Refused,
@@ -161,7 +166,7 @@ impl Run {
             Landing::Pushed(commit) | Landing::Found(commit) | Landing::FoundMoved(commit) => {
                 Some(commit)
             }
-            Landing::Ready => None,
+            Landing::Ready | Landing::Held { .. } => None,
         }
     }
 
@@ -212,6 +217,7 @@ pub enum Outcome {
     Approved,
     AlreadyPublished,
     Suggested,
+    Held,
     NoChange,
     Skipped,
     Refused,
@@ -238,6 +244,7 @@ impl Outcome {
             Self::Approved => "approved",
             Self::AlreadyPublished => "already-published",
             Self::Suggested => "suggested",
+            Self::Held => "held",
             Self::NoChange => "no-change",
             Self::Skipped => "skipped",
             Self::Refused => "refused",
@@ -255,6 +262,7 @@ impl Outcome {
             | Self::AlreadyPublished
             | Self::NoChange
             | Self::Suggested
+            | Self::Held
             | Self::Skipped => 0,
             Self::Refused | Self::NoPatch | Self::NeedsHuman => 1,
             Self::Stale => 3,
@@ -270,6 +278,7 @@ impl Outcome {
             | Self::NoChange
             | Self::Suggested => RoundEnd::Done,
             Self::NeedsHuman => RoundEnd::NeedsHuman,
+            Self::Held => RoundEnd::Held,
             Self::Stale | Self::Skipped => RoundEnd::Overtaken,
             Self::Refused | Self::NoPatch | Self::Failed => RoundEnd::Failed,
         }

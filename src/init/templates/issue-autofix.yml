@@ -1,10 +1,11 @@
 # A maintainer gives an issue the label "autofix", and an agent opens a pull request for it.
+# The fix for an outsider's issue is first shown in a comment, for a maintainer to approve.
 name: issue-autofix
 
 on:
   issues:
     types: [labeled]
-  issue_comment: # only to approve a patch that was refused
+  issue_comment: # only to approve a patch that was held or refused
     types: [created]
 
 permissions: {}
@@ -75,7 +76,7 @@ jobs:
           #gate
 
   # Trusted: judges the patch by itself, pushes, and reports. It does so even when execute failed.
-  # After "/fix approve DIGEST", no agent runs, and the patch is that of the run which was refused.
+  # After "/fix approve DIGEST", no agent runs, and the patch is that of the run which offered it.
   publish:
     needs: [plan, execute]
     if: >-

@@ -36,7 +36,7 @@ pub struct Api {
     pub feedback: Feedback,
     pub posted_reviews: Vec<Value>,
     pub has_no_drafts: bool,
-    /// The title, body and author of every issue.
+    /// The title, body and author of every issue. No author is a deleted account.
     pub issue: (&'static str, &'static str, &'static str),
     /// In seconds. Everything that is written moves it on by one.
     pub clock: i64,
@@ -216,9 +216,10 @@ impl Api {
             }
             ("GET", ["issues", number]) => {
                 let (title, text, author) = self.issue;
+                let user = (!author.is_empty()).then(|| json!({ "login": author }));
                 let issue = json!({
                     "number": index(number) + 1, "state": self.issue_state, "title": title, "body": text,
-                    "user": { "login": author }, "created_at": "2023-01-01T00:00:00Z",
+                    "user": user, "created_at": "2023-01-01T00:00:00Z",
                 });
                 reply(200, &issue)
             }

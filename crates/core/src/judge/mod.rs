@@ -233,12 +233,14 @@ impl Judge<'_> {
         {
             review.lift(&approval.by);
         }
-        if review.has_errors() {
+        if review.has_errors() || plan.is_held() {
             let at_fault = review
                 .findings()
                 .flat_map(|finding| &finding.path)
                 .collect();
             review.diff = Some(ShownDiff::of(&change, &at_fault));
+        }
+        if review.has_errors() {
             return Ok(Judgement::Refused(review));
         }
         let approved = Approved {

@@ -24,7 +24,7 @@ pub struct Review {
     pub rounds: Vec<Round>,
     pub rules: Vec<RuleResult>,
     pub unlocked: Vec<Unlocked>,
-    /// Only for a refusal.
+    /// Only for a refusal or a hold.
     pub diff: Option<ShownDiff>,
 }
 

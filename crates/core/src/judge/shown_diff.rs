@@ -1,4 +1,4 @@
-//! A refused change as text, for whoever is asked to approve it.
+//! A held or refused change as text, for whoever is asked to approve it.
 //!
 //! It is made from the judged trees. The patch's own text could show something else.
 

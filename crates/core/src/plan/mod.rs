@@ -58,6 +58,8 @@ pub struct Plan {
     pub task: Option<Task>,
     /// Set by `plan --approve`.
     pub approval: Option<Approval>,
+    /// The issue's author is neither a writer nor trusted. Asked only if the policy holds for that.
+    pub is_outside_issue: bool,
     /// From making the plan. They are not stored with it.
     pub warnings: Vec<Warning>,
     /// A policy file in the repository other than the usual one.
@@ -149,6 +151,7 @@ impl Plan {
             unlocks: Unlocks::default(),
             survey: Survey::default(),
             approval: None,
+            is_outside_issue: false,
             history: History::default(),
             task: None,
             warnings: Vec::new(),

@@ -84,6 +84,8 @@ struct StoredScope {
     survey: Survey,
     /// Repeats the subject's number.
     issue: Option<IssueNumber>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    outside_issue: bool,
     policy_file: Option<String>,
     history: History,
 }
@@ -125,6 +127,7 @@ impl Plan {
             },
             survey: stored.scope.survey,
             approval: stored.approval,
+            is_outside_issue: stored.scope.outside_issue,
             history: stored.scope.history,
             task: stored.task,
             warnings: Vec::new(),
@@ -240,6 +243,7 @@ impl Plan {
                 unlocked_files: self.unlocks.files.clone(),
                 survey: self.survey.clone(),
                 issue: destination.issue(),
+                outside_issue: self.is_outside_issue,
                 policy_file: self.policy_file.clone(),
                 history: self.history.clone(),
             },

@@ -40,15 +40,15 @@ pub struct PinnedThread {
 pub struct Progress {
     /// The feedback that is dealt with.
     pub cursor: Cursor,
-    /// The feedback that the agent had when it asked for a person. It is still to be dealt with,
-    /// but is no reason to start another round.
+    /// The feedback that the agent had when it asked for a person, or its patch was held. It is
+    /// still to be dealt with, but is no reason to start another round.
     pub asked: Option<Cursor>,
     /// Rounds in a row that failed.
     pub failures: u32,
 }
 
 impl Progress {
-    /// Whether an agent has had this feedback, and either dealt with it or asked for a person.
+    /// Whether an agent has had this feedback, and either dealt with it or waits for a person.
     pub fn has_seen(&self, stamp: &Stamp) -> bool {
         self.cursor.covers(stamp) || self.asked.as_ref().is_some_and(|asked| asked.covers(stamp))
     }
@@ -57,6 +57,7 @@ impl Progress {
 pub enum RoundEnd {
     Done,
     NeedsHuman,
+    Held,
     /// The branch moved, which is nobody's failure.
     Overtaken,
     Failed,
@@ -73,6 +74,11 @@ impl Task {
             },
             RoundEnd::NeedsHuman => Progress {
                 asked: Some(self.cursor.clone()),
+                ..before
+            },
+            RoundEnd::Held => Progress {
+                asked: Some(self.cursor.clone()),
+                failures: 0,
                 ..before
             },
             RoundEnd::Overtaken => before,

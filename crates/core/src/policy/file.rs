@@ -115,6 +115,8 @@ pub struct CommitSettings {
     pub default_message: String,
     /// How many of patchgate's commits may follow each other.
     pub max_rounds: u32,
+    /// Which patches wait for a writer's approval, though they pass the rules.
+    pub hold: Hold,
     /// `NAME <EMAIL>`. The Actions bot by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<Identity>,
@@ -132,6 +134,7 @@ impl Default for CommitSettings {
             subject: Pattern("conventional".into()),
             default_message: "chore: apply automated fix".into(),
             max_rounds: 10,
+            hold: Hold::OutsideIssue,
             author: None,
             sign_off: false,
             trailers: Vec::new(),
@@ -147,6 +150,17 @@ impl CommitSettings {
             .next()
             .unwrap_or_default()
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hold {
+    /// The fix for an issue whose author has no write access and is not in `trust`.
+    OutsideIssue,
+    /// Every patch.
+    Always,
+    /// None.
+    Never,
 }
 
 /// Paths that change only when the class is granted.
@@ -200,6 +214,14 @@ impl Default for Feedback {
             resolve: Resolve::WhenChanged,
             max_failures: const { NonZeroU32::new(5).unwrap() },
         }
+    }
+}
+
+impl Feedback {
+    /// Whether `trust` has this login, in any letter case.
+    pub fn lists(&self, login: &str) -> bool {
+        let mut names = self.trust.iter();
+        names.any(|name| name.eq_ignore_ascii_case(login))
     }
 }
 

@@ -56,7 +56,7 @@ impl Approving {
             .filter(|offer| offer.digest == digest)
             .cloned();
         if offer.is_none() && planner.approve.is_none() {
-            return Err(refusal("the last refused patch does not have this digest").into());
+            return Err(refusal("the last held or refused patch does not have this digest").into());
         }
         Ok(Some(Self {
             approval: Approval {
@@ -68,7 +68,7 @@ impl Approving {
         }))
     }
 
-    /// The refused round's task, so that its replies are posted and its feedback is dealt with.
+    /// The earlier round's task, so that its replies are posted and its feedback is dealt with.
     pub fn task(&self, run: Option<RunId>) -> Option<Task> {
         let offer = self.offer.as_ref()?;
         Some(Task {

@@ -19,13 +19,13 @@ use patchgate_core::plan::{
     self, Conversation, Delivery, Destination, Home, IssueNumber, MergeChoice, Offer, OnMoved,
     Opener, Overrides, Plan, PlanRequest, RunId, SurveyDepth,
 };
-use patchgate_core::policy::PolicySource;
+use patchgate_core::policy::{Feedback, Hold, PolicySource};
 use patchgate_core::secrets::Scanner;
 use patchgate_core::target::{ConversationState, LiveState, PullLink, check_target};
 
 use self::approval::Approving;
 use crate::connection::Connection;
-use crate::github::{Api, Event, Occasion, Pull, Subject, WorkflowRun};
+use crate::github::{Api, Event, Occasion, Pull, Subject, User, WorkflowRun};
 use crate::net::TOKEN_VARIABLE;
 use crate::publish::check_comment_token;
 use crate::publish::pull::Opening;
@@ -247,8 +247,12 @@ impl Planner {
             (None, None) => base_tip,
         };
         let request = self.request(refs, destination(Some(start.clone())), base, Opener::Other);
-        let plan = Plan::new(&mut store, request)?;
+        let mut plan = Plan::new(&mut store, request)?;
         check_early(&mut store, &connection, &plan, state)?;
+        if plan.policy.commit.hold == Hold::OutsideIssue {
+            let author = issue.description.user.as_ref();
+            plan.is_outside_issue = !self.trusts(author, &plan.policy.feedback)?;
+        }
         if !(self.has_task && attempt.open.is_some()) {
             check_name_is_free(&mut store, refs, &attempt.branch, base)?;
         }
@@ -258,6 +262,14 @@ impl Planner {
             closed_pulls: attempt.closed,
             orphan,
         })
+    }
+
+    /// `None` is a deleted account.
+    fn trusts(&self, user: Option<&User>, feedback: &Feedback) -> Result<bool, Failure> {
+        let Some(User { login }) = user else {
+            return Ok(false);
+        };
+        Ok(feedback.lists(login) || self.api.has_write_access(login)?)
     }
 
     fn request(

@@ -10,7 +10,7 @@ use super::status_comment::{self, CommentMode};
 use super::{pull, replies};
 use crate::github::Api;
 use crate::report::Inputs;
-use crate::run::{Rest, Run};
+use crate::run::{Landing, Rest, Run};
 
 pub enum Effect<'a> {
     OpenPull(pull::Opening),
@@ -42,15 +42,7 @@ pub fn perform(api: &Api, effects: Vec<Effect>, inputs: &Inputs, mut run: Run) -
             Effect::StatusComment(on, mode) => {
                 match status_comment::report(api, on, mode, inputs, &run) {
                     Ok(()) => run.is_reported = true,
-                    // Without the comment, a part of the fix would reach nobody.
-                    Err(failure)
-                        if run
-                            .suggested
-                            .as_ref()
-                            .is_some_and(|one| !matches!(one.rest, Rest::Nothing)) =>
-                    {
-                        run.stop = Some(failure.into())
-                    }
+                    Err(failure) if needs_comment(&run) => run.stop = Some(failure.into()),
                     Err(failure) => run.warnings.push(failure.into()),
                 }
             }
@@ -62,4 +54,11 @@ pub fn perform(api: &Api, effects: Vec<Effect>, inputs: &Inputs, mut run: Run) -
         }
     }
     run
+}
+
+/// Whether the fix, or a part of it, would reach nobody without the comment.
+fn needs_comment(run: &Run) -> bool {
+    let rest = run.suggested.as_ref().map(|one| &one.rest);
+    matches!(run.landing, Some(Landing::Held { has_comment: true }))
+        || matches!(rest, Some(Rest::Patch(_) | Rest::InArtifact))
 }

@@ -12,7 +12,7 @@ use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::plan::OnMoved;
 use patchgate_core::target::{OpenTarget, check_conversation, check_untouched};
 
-use super::Publisher;
+use super::{CommentMode, Publisher};
 use crate::ref_update::{RefUpdate, Swapped};
 use crate::run::{Landing, Run};
 
@@ -136,6 +136,7 @@ impl Publisher<'_> {
         };
         // An approval holds on its own base alone.
         if self.judge.plan.approval.is_some()
+            || self.judge.plan.is_held()
             || tip == approved.head()
             || destination.base_branch() != refs.default.as_ref()
         {
@@ -150,6 +151,10 @@ impl Publisher<'_> {
 
     /// The branch is at the approved head.
     fn push(&self, store: &mut Store, target: &OpenTarget, approved: &Approved) -> Result<Attempt> {
+        if self.judge.plan.is_held() {
+            let has_comment = self.comment != CommentMode::Off && self.connection.writer.is_some();
+            return Ok(Attempt::Landed(Landing::Held { has_comment }));
+        }
         let Some(writer) = self.connection.writer.as_deref() else {
             return Ok(Attempt::Landed(Landing::Ready));
         };
@@ -217,11 +222,16 @@ impl Publisher<'_> {
             let hint = "It is never overwritten. Delete it, or choose another branch name.";
             return Err(stale(target, &what, hint));
         }
+        let moved = format!("moved from {base} to {now}");
+        // On another head, the result is not the one that the approver reads.
+        if plan.needs_approval() {
+            return Err(stale(target, &moved, RUN_AGAIN));
+        }
         if plan.delivery.on_moved == OnMoved::Stale {
             let hint = format!(
                 "{RUN_AGAIN} With `--on-moved replay`, a fix that still merges is pushed anyway."
             );
-            return Err(stale(target, &format!("moved from {base} to {now}"), &hint));
+            return Err(stale(target, &moved, &hint));
         }
         let mut range = Range::load(store, tip, plan.base)?;
         if !range.reaches(plan.base) {

@@ -35,7 +35,7 @@ impl Publisher<'_> {
         let (Destination::PullRequest { pull, fork, .. }, Some(api), true) = (
             &plan.destination,
             &self.connection.api,
-            plan.delivery.may_suggest,
+            plan.delivery.may_suggest && !plan.is_held(),
         ) else {
             return self.land(store, live.refs, target, judgement);
         };

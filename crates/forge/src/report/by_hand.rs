@@ -14,7 +14,7 @@ use patchgate_core::text;
 
 use super::{Inputs, inert, markdown};
 use crate::artifact::{DEFAULT_FOLDER, FIX, WITHHELD};
-use crate::run::{Rest, Run};
+use crate::run::{Outcome, Rest, Run};
 
 /// The Action uploads under this name by default.
 const ARTIFACT_NAME: &str = "patchgate";
@@ -36,10 +36,11 @@ impl<'a> ByHand<'a> {
     /// `None` unless there is work to rescue, in a patch that we can read.
     pub fn of(run: &Run, inputs: &Inputs<'a>) -> Option<Self> {
         let (plan, artifact) = (inputs.plan?, inputs.artifact?);
-        let needs_artifact = run
-            .suggested
-            .as_ref()
-            .is_some_and(|one| matches!(one.rest, Rest::InArtifact));
+        let needs_artifact = run.outcome() == Outcome::Held
+            || run
+                .suggested
+                .as_ref()
+                .is_some_and(|one| matches!(one.rest, Rest::InArtifact));
         if run.outcome().is_success() && !needs_artifact || run.commit().is_some() {
             return None;
         }

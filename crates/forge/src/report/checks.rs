@@ -58,8 +58,10 @@ pub fn of(run: &Run, has_footprint: bool) -> Vec<Check> {
         };
         steps.push((name_of(rule.id), Some(result)));
     }
-    let lease_held =
-        matches!(run.landing, Some(Landing::Pushed(_) | Landing::Ready)) || run.suggested.is_some();
+    let lease_held = matches!(
+        run.landing,
+        Some(Landing::Pushed(_) | Landing::Ready | Landing::Held { .. })
+    ) || run.suggested.is_some();
     steps.push((RuleId::LEASE.0, passed(lease_held, "")));
     // `plan` can find a spent budget without any review.
     steps.extend(findings.iter().map(|finding| (name_of(finding.rule), None)));

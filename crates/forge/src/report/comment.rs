@@ -8,7 +8,6 @@ use patchgate_core::text::count;
 
 use super::job_report::JobReport;
 use super::markdown::{self, cell, code, sentence};
-use super::refusal::Refusal;
 use super::status::{END_OF_LEAD, PULL_MARKER, STATUS_MARKER, link_to_run};
 use super::{FileView, FindingView, Inputs, Mark, Report, UnlockView, first};
 use crate::run::Outcome;
@@ -40,6 +39,7 @@ struct JobWords {
 impl Report<'_> {
     pub fn comment(&self) -> String {
         let sign = match self.outcome {
+            Outcome::Held => "👀",
             outcome if outcome.is_success() => SUCCESS_SIGN,
             Outcome::NeedsHuman => "❓",
             Outcome::Stale | Outcome::NoPatch => "⚠️",
@@ -47,7 +47,7 @@ impl Report<'_> {
         };
         let (outcome, headline) = (self.outcome.name(), self.headline(|name| code(&clip(name))));
         let threads = self.thread_list();
-        let room = match (&self.refusal, &self.approved_by) {
+        let room = match (&self.shown_change, &self.approved_by) {
             _ if self.suggested.is_some() => MAX_JOB_BYTES_BESIDE_CODE,
             (Some(_), _) => MAX_JOB_BYTES_BESIDE_CODE,
             (None, Some(_)) => MAX_JOB_BYTES_IN_AN_APPROVAL,
@@ -68,7 +68,10 @@ impl Report<'_> {
             blocks.push(format!("{END_OF_LEAD}\n"));
         }
         blocks.extend(self.suggested.iter().map(|one| one.markdown.clone()));
-        blocks.extend(self.refusal.iter().map(Refusal::markdown));
+        blocks.extend(self.shown_change.iter().map(|change| match &self.held {
+            Some(notice) => change.as_held(notice),
+            None => change.as_refused(),
+        }));
         // There are budgets whenever the rules ran.
         if !self.budgets.is_empty() {
             let tables = [
@@ -327,7 +330,7 @@ impl Report<'_> {
 }
 
 /// A reader of a comment has no command line. Each flag is an input of the Action.
-fn for_a_workflow(hint: &str) -> String {
+pub(super) fn for_a_workflow(hint: &str) -> String {
     let mut text = String::new();
     for (index, part) in hint.split('`').enumerate() {
         text += &match part.strip_prefix("--") {

@@ -11,8 +11,8 @@ mod folds;
 pub mod inert;
 mod job_report;
 pub mod markdown;
-mod refusal;
 pub(crate) mod reply;
+mod shown_change;
 mod status;
 mod suggested;
 
@@ -30,7 +30,7 @@ use self::by_hand::ByHand;
 pub use self::checks::{Check, Mark};
 pub(crate) use self::comment::pull_request_body;
 use self::job_report::JobReport;
-use self::refusal::Refusal;
+use self::shown_change::{ShownChange, hold_notice};
 pub(crate) use self::status::{MARKER_START, PULL_MARKER, STATUS_MARKER, Status};
 use self::suggested::SuggestedView;
 use crate::artifact::{Artifact, Verdict};
@@ -112,8 +112,11 @@ pub struct Report<'a> {
     pub suggested: Option<SuggestedView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Masked>,
+    /// Why the outcome is `held`, and what gets the patch pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<Notice>,
     #[serde(skip)]
-    refusal: Option<Refusal>,
+    shown_change: Option<ShownChange>,
     /// For a task: whether the status comment no longer says "working".
     #[serde(skip)]
     pub is_reported: Option<bool>,
@@ -178,7 +181,7 @@ pub struct ThreadView {
     unposted: Option<Masked>,
 }
 
-/// A failure or a warning.
+/// A failure, a warning or a hold.
 #[derive(Serialize)]
 pub struct Notice {
     pub message: Masked,
@@ -292,7 +295,8 @@ impl<'a> Report<'a> {
                 .zip(plan)
                 .map(|(one, plan)| SuggestedView::of(one, plan)),
             skipped: run.skipped.as_ref().map(|why| scanner.mask(why)),
-            refusal: Refusal::of(run, inputs),
+            held: hold_notice(run, inputs),
+            shown_change: ShownChange::of(run, inputs),
             is_reported: plan.and_then(|plan| plan.task.as_ref().and(Some(run.is_reported))),
             unfinished: run.unfinished,
             plan,
@@ -318,12 +322,14 @@ impl<'a> Report<'a> {
 
     /// Whether a person has something to do.
     pub(crate) fn asks_for_action(&self) -> bool {
-        !self.outcome.is_success() || self.suggested.is_some() || self.is_no_longer_needed()
+        !self.outcome.is_success()
+            || matches!(self.outcome, Outcome::Suggested | Outcome::Held)
+            || self.is_no_longer_needed()
     }
 
     /// The patch that the comment invites a writer to approve.
     pub(crate) fn offer(&self) -> Option<Offer> {
-        self.refusal.as_ref()?.offer.clone()
+        self.shown_change.as_ref()?.offer.clone()
     }
 
     pub fn json(&self) -> String {
@@ -339,6 +345,7 @@ impl<'a> Report<'a> {
             Outcome::Published => format!("pushed {commit} to {branch}"),
             Outcome::AlreadyPublished => format!("this fix is already on {branch}, as {commit}"),
             Outcome::Approved => "every rule passes; nothing was pushed".into(),
+            Outcome::Held => "the fix is ready for review; nothing was pushed yet".into(),
             Outcome::NoChange => "there is nothing to change".into(),
             Outcome::Refused => format!(
                 "{}; nothing was pushed",

@@ -63,7 +63,7 @@ impl Collector<'_> {
             self.trigger.conversation.number,
         );
         let time = self.trigger.occasion.time.unwrap_or_else(Timestamp::now);
-        let mut screen = Screen::new(self.api, &policy.trust, self.scanner, time);
+        let mut screen = Screen::new(self.api, policy, self.scanner, time);
         let mut warnings = Vec::new();
 
         let comments = self.api.comments(number)?;
@@ -80,7 +80,7 @@ impl Collector<'_> {
         stamps.extend(entries.iter().flat_map(|entry| entry.stamps.clone()));
         stamps.extend(checks.iter().map(entries::check_stamp));
         let asker = self.asker(&mut screen)?;
-        let why_idle = self.why_idle(asker, &stamps, &before);
+        let why_idle = self.why_idle(asker, &stamps, &status);
         for (index, check) in checks.iter().enumerate() {
             let mut log = None;
             if why_idle.is_none() && check.has_log && index < MAX_LOGS {
@@ -262,7 +262,8 @@ impl Collector<'_> {
         })
     }
 
-    fn why_idle(&self, asker: Asker, stamps: &[Stamp], before: &Progress) -> Option<String> {
+    fn why_idle(&self, asker: Asker, stamps: &[Stamp], status: &Status) -> Option<String> {
+        let before = status.progress();
         let max_failures = self.planned.plan.policy.feedback.max_failures.get();
         if asker == Asker::Stranger {
             return Some("Only somebody with write access can ask for a fix.".into());
@@ -288,7 +289,10 @@ impl Collector<'_> {
             ));
         }
         let is_waiting = stamps.iter().all(|stamp| before.has_seen(stamp));
-        is_waiting.then(|| "The agent's question has no answer yet.".into())
+        is_waiting.then(|| match status.offer() {
+            Some(_) => "The last round's patch waits for approval.".into(),
+            None => "The agent's question has no answer yet.".into(),
+        })
     }
 
     fn markdown(&self, screen: &Screen, entries: &[Entry], status: &Status) -> String {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use patchgate_core::error::Failure;
 use patchgate_core::plan::Stamp;
+use patchgate_core::policy::Feedback;
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text::count;
 
@@ -19,8 +20,7 @@ const MAX_TEXT_BYTES: usize = 32 << 10;
 
 pub struct Screen<'a> {
     api: &'a Api,
-    /// The policy's `trust`.
-    trusted: &'a [String],
+    feedback: &'a Feedback,
     scanner: &'a Scanner,
     trigger: Timestamp,
     writers: BTreeMap<String, bool>,
@@ -42,13 +42,13 @@ pub struct LeftOut {
 impl<'a> Screen<'a> {
     pub fn new(
         api: &'a Api,
-        trusted: &'a [String],
+        feedback: &'a Feedback,
         scanner: &'a Scanner,
         trigger: Timestamp,
     ) -> Self {
         Self {
             api,
-            trusted,
+            feedback,
             scanner,
             trigger,
             writers: BTreeMap::new(),
@@ -70,8 +70,7 @@ impl<'a> Screen<'a> {
         let Some(login) = login else {
             return Ok(false);
         };
-        let mut listed = self.trusted.iter();
-        Ok(listed.any(|name| name.eq_ignore_ascii_case(login)) || self.is_writer(login)?)
+        Ok(self.feedback.lists(login) || self.is_writer(login)?)
     }
 
     /// The text of `post`, if it counts and says anything.
