@@ -16,7 +16,7 @@ use patchgate_forge::publish::KEY_VARIABLE;
 use patchgate_forge::report::{Inputs, Report, inert};
 use patchgate_forge::run::{Outcome, Run};
 
-use super::flags::{Format, LocalFlags, checked, duration};
+use super::flags::{Format, LocalFlags, duration};
 use super::known::Known;
 use crate::execute::{
     self, EarlierEdits, Executed, Job, OnRefused, ScopeKind, credentials, environment, gates,
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     task: Option<PathBuf>,
     /// Keep changes to these paths out of the patch, and from the gates; repeatable
-    #[arg(long, value_name = "GLOB", value_parser = checked::<Glob>)]
+    #[arg(long, value_name = "GLOB", value_parser = Glob::protecting)]
     leave_out: Vec<Glob>,
     /// What to do with a file that the policy refuses
     #[arg(long, value_enum, value_name = "HOW", default_value_t)]

@@ -80,8 +80,8 @@ fn members(root: &Path) -> Vec<String> {
 
 /// A top folder is an area anyway. With `**`, every folder inside a member would be one of its own.
 fn area(member: &str) -> Option<String> {
-    let glob = Glob::try_from(
-        member
+    let glob = Glob::protecting(
+        &member
             .trim_end_matches('/')
             .replace("**/*", "*")
             .replace("**", "*"),

@@ -162,3 +162,60 @@ fn check_names_a_policy_that_it_passes_over() {
     );
     assert!(warnings("git remote add origin ../elsewhere").contains("git remote set-head"));
 }
+
+#[test]
+fn a_slip_in_a_glob_that_protects_is_named() {
+    let world = World::new(FILES);
+    let check = |policy: String| {
+        world.write("p.toml", policy);
+        world.check_text("", "--policy ../p.toml")
+    };
+    for (glob, cause) in [
+        ("src/ ", "a stray space"),
+        (" src/", "a stray space"),
+        ("src/ docs/", "a stray space"),
+        ("*.pem *.key", "a stray space"),
+        ("{src, docs}/", "a stray space"),
+        ("src/\t", "a tab"),
+        ("src\u{200b}/", "invisible"),
+        ("src/,docs/", "a comma"),
+        ("{a,b},c", "a comma"),
+        (r"src\*.rs", "a backslash"),
+        (r"src\.env", "a backslash"),
+        (r"src\\lib", "a backslash"),
+        (r"app\[id]", "a backslash"),
+    ] {
+        let run = check(format!("\nprotected.mine.paths = ['{glob}']"));
+        run.exits(2).says("line 2").says(cause);
+    }
+    for key in [
+        "footprint.areas",
+        "growth.tests",
+        "profile.a.protected.github.paths",
+    ] {
+        check(format!("{key} = ['a/*,b/*']"))
+            .exits(2)
+            .says("a comma");
+    }
+    let run = world.run("patchgate execute --leave-out 'a/,b/' -- true");
+    run.exits(2).says("a comma").says("`[,]`");
+}
+
+#[test]
+fn a_class_can_name_a_file_with_any_character() {
+    let world = World::new(FILES);
+    for (glob, path) in [
+        ("{a,b}.sql", "b.sql"),
+        ("my notes/", "my notes/a"),
+        ("a[,]b", "a,b"),
+        (r"a\,b", "a,b"),
+        ("a[ ]/b", "a /b"),
+        (r"a[\]b", r"a\b"),
+        (r"app/\[id\]/", "app/[id]/a"),
+    ] {
+        let policy = format!("levels.portable-path = 'off'\nprotected.mine.paths = ['{glob}']");
+        world.write("p.toml", policy);
+        let run = world.check_text(new_file(path, "x"), "--policy ../p.toml");
+        run.refused("protected-path");
+    }
+}

@@ -135,6 +135,7 @@ impl Classes {
 
     /// A class ignores case, and a glob that is valid as it is written need not be in lower case.
     pub fn check_glob(glob: &Glob) -> Result<(), UsageError> {
+        glob.check_protects()?;
         let (written, folded) = (glob.as_str(), fold::name(glob.as_str()));
         match globs::compile(&folded) {
             Ok(_) => Ok(()),
@@ -247,7 +248,11 @@ impl Classes {
 
     fn owners_of(&self, path: &[u8], put: Option<FileMode>) -> Vec<&Owner> {
         let mut owners = Vec::new();
-        for spelling in self.spellings(fold::path(path)) {
+        let folded = fold::path(path);
+        // Folding takes out a backslash, a colon or a final space, which a glob may name.
+        let as_written = fold::name(&String::from_utf8_lossy(path));
+        let as_written = (as_written != folded).then_some(as_written);
+        for spelling in self.spellings(folded).into_iter().chain(as_written) {
             let below = |folder: &&str| {
                 spelling
                     .strip_prefix(*folder)

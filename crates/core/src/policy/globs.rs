@@ -7,6 +7,7 @@ use std::path::Path;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::fold;
 use crate::error::UsageError;
 
 /// A glob: `*` stays in one folder, `**` crosses, and a final `/` means everything below.
@@ -25,8 +26,80 @@ impl Glob {
 
     /// The glob that matches `path` alone.
     pub fn literal(path: &str) -> String {
-        globset::escape(path).replace('\\', r"\\")
+        let glob = globset::escape(path).replace('\\', r"[\]");
+        let glob = glob.replace(',', "[,]");
+        if slip(&glob).is_some() {
+            return glob.replace(' ', "[ ]");
+        }
+        glob
     }
+
+    /// For a flag that keeps paths safe.
+    pub fn protecting(text: &str) -> Result<Self, String> {
+        let glob = Self::try_from(text.to_owned())?;
+        match glob.check_protects() {
+            Ok(()) => Ok(glob),
+            Err(error) => Err(format!("{}. {}", error.message, error.hint)),
+        }
+    }
+
+    /// A slip in a glob that permits leads to a refusal. In one that protects, nobody would notice.
+    pub fn check_protects(&self) -> Result<(), UsageError> {
+        let Some((c, cause, remedy)) = slip(&self.0) else {
+            return Ok(());
+        };
+        Err(UsageError::new(
+            format!("the glob `{}` has {cause}", self.0),
+            format!("{remedy}. If a name really has that character, write `[{c}]`."),
+        ))
+    }
+}
+
+/// The first character that is more likely a slip than part of a name, with cause and remedy.
+fn slip(glob: &str) -> Option<(char, &'static str, &'static str)> {
+    let mut open_braces = 0_usize;
+    let mut previous = '/';
+    let mut chars = glob.chars().peekable();
+    while let Some(c) = chars.next() {
+        let next = chars.peek().copied().unwrap_or('/');
+        match c {
+            '[' => {
+                // A `]` that comes first is a member, and does not close the brackets.
+                chars.next_if(|c| matches!(c, '!' | '^'));
+                chars.next();
+                chars.find(|c| *c == ']');
+            }
+            '{' => open_braces += 1,
+            '}' => open_braces = open_braces.saturating_sub(1),
+            // `app/\[id\]` escapes its brackets, but `app\[id]` has a separator from Windows.
+            '\\' if " ,]{}".contains(next) || next == '[' && glob.contains(r"\]") => {
+                chars.next();
+                previous = c;
+                continue;
+            }
+            '\\' => return Some((c, "a backslash", "Separate folders with `/`")),
+            ',' if open_braces == 0 => {
+                return Some((c, "a comma outside `{a,b}`", "Give each glob by itself"));
+            }
+            ' ' if "/{,* ".contains(previous) || "/},*".contains(next) => {
+                return Some((
+                    c,
+                    "a stray space",
+                    "Remove it, and give each glob by itself",
+                ));
+            }
+            _ if c != ' ' && c.is_whitespace() || c.is_control() || fold::is_ignorable(c) => {
+                return Some((
+                    c,
+                    "a tab, a line break or an invisible character",
+                    "Remove it",
+                ));
+            }
+            _ => {}
+        }
+        previous = c;
+    }
+    None
 }
 
 impl TryFrom<String> for Glob {
@@ -44,6 +117,7 @@ impl TryFrom<String> for Glob {
             ));
         }
         if glob
+            .replace(r"[\]", "")
             .replace(r"\\", "")
             .split('\\')
             .skip(1)

@@ -31,6 +31,7 @@ impl InvalidValue {
 impl Policy {
     pub(crate) fn validate(&self) -> Result<(), InvalidValue> {
         self.validate_classes()?;
+        self.validate_globs()?;
         self.validate_grants()?;
         self.validate_logins()?;
         self.validate_trailers()?;
@@ -61,6 +62,21 @@ impl Policy {
                 Classes::check_glob(glob).map_err(|error| {
                     InvalidValue::new(&["protected", name, "paths", &index.to_string()], error)
                 })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Without its areas, a footprint is wider. Without its tests, none is seen to be weakened.
+    fn validate_globs(&self) -> Result<(), InvalidValue> {
+        let tests = self.growth.tests.as_deref().unwrap_or_default();
+        for (table, key, globs) in [
+            ("footprint", "areas", self.footprint.areas.as_slice()),
+            ("growth", "tests", tests),
+        ] {
+            for (index, glob) in globs.iter().enumerate() {
+                glob.check_protects()
+                    .map_err(|error| InvalidValue::new(&[table, key, &index.to_string()], error))?;
             }
         }
         Ok(())
