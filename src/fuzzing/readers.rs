@@ -71,7 +71,8 @@ fn edit<'a>(input: &'a [u8], names: &'a str) -> Option<(&'a str, &'a [u8], &'a [
 
 /// A manifest or a lockfile that only moves to another folder gains no script and no source.
 pub fn manifests(input: &[u8]) {
-    let names = "package.json Cargo.toml go.mod pyproject.toml requirements.txt package-lock.json uv.lock yarn.lock";
+    let names = "package.json Cargo.toml go.mod pyproject.toml Pipfile requirements.txt \
+        package-lock.json uv.lock yarn.lock pom.xml";
     let Some((name, old, new)) = edit(input, names) else {
         return;
     };

@@ -1,6 +1,6 @@
 //! The keys with which a policy refuses less, and the policy that `init` writes with them.
 
-use crate::support::forge::Forge;
+use crate::support::forge::{Forge, UPSTREAM};
 use crate::support::world::{EDIT, FILES};
 use crate::support::{World, assert_text};
 
@@ -123,6 +123,49 @@ fn a_lockfile_follows_a_manifest_that_it_locks() {
     forge
         .round("echo 'resolved https://t.invalid/a' >> yarn.lock")
         .refused("dependency");
+}
+
+#[test]
+fn an_unlocked_file_is_read_as_its_tool_reads_it() {
+    let world = World::new(&format!(
+        "{FILES}; cd src; touch pom.xml requirements.txt yarn.lock"
+    ));
+    world.policy("grant = ['binary', 'symlink']\nprotected.lockfiles.unlock = 'pull-request'");
+    world.sh(
+        r"git checkout -qb feature; cd src; echo a | tee requirements.txt yarn.lock
+          printf '<a>\n<v>1.0</v>\n</a>\n' > pom.xml; git commit -qam bump",
+    );
+    let check = |edit: &str| world.check(edit, "--base-branch main");
+    check(r"sed -i 's/1.0/1.1/; s/$/\r/' src/pom.xml").is("approved");
+    check(r"printf '\377\376b\0' > src/requirements.txt").is("approved");
+    for edit in [
+        r"printf '\377\376\n resolved x\n' > src/yarn.lock",
+        r"printf 'abc\0' > src/yarn.lock",
+        "ln -sf notes src/requirements.txt",
+    ] {
+        check(edit).refused("dependency").says("cannot be checked");
+    }
+}
+
+#[test]
+fn a_conflict_in_an_unlocked_manifest_may_keep_what_either_side_has() {
+    let manifest = |lines: &str| {
+        format!("printf '[package]\nbuild = \"b.rs\"\n[dependencies]\n{lines}\n' > src/Cargo.toml")
+    };
+    let forge = Forge::new(&format!("{FILES}; {}", manifest(r#"a = "1""#)));
+    forge.open_pull(&manifest(r#"a = "2"\nb.path = "b""#));
+    let theirs = manifest(r#"a = "3"\nc.path = "c""#);
+    forge.world.push_other(UPSTREAM, "main", &theirs);
+    forge.plan("--pr 1 --merge");
+    let resolve = |lines: &str| {
+        forge.execute(&format!(
+            "git merge -q $PATCHGATE_MERGE || true; {}",
+            manifest(lines)
+        ));
+        forge.publish("--dry-run")
+    };
+    resolve(r#"a = "3"\nb.path = "b"\nc.path = "c""#).is("approved");
+    resolve(r#"a = "3"\nb.path = "c""#).refused("dependency");
 }
 
 #[test]

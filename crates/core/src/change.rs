@@ -31,6 +31,8 @@ pub struct FileChange {
     pub counts: Counts,
     /// The merge that the change is judged against has a conflict here.
     pub conflicted: bool,
+    /// In a conflict, what each side of the merge has at this path.
+    pub conflicting: Vec<Side>,
 }
 
 pub struct Side {
@@ -131,9 +133,15 @@ impl Change {
                 new: side(store, delta.new, &delta.path)?,
                 counts: Counts::default(),
                 conflicted: false,
+                conflicting: Vec::new(),
             };
             let conflicted = file.paths().any(|path| reference.conflicts.contains(path));
             (file.conflicted, file.counts) = (conflicted, counts(&file, &mut differ));
+            for root in reference.sides.iter().filter(|_| conflicted) {
+                let entry = tree::lookup(store, *root, &file.path)?;
+                let entry = entry.filter(|entry| !entry.is_folder());
+                file.conflicting.extend(side(store, entry, &file.path)?);
+            }
             files.push(file);
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));

@@ -19,6 +19,8 @@ pub struct Merged {
     /// A conflicted text file holds the lines of both sides, without markers.
     pub tree: TreeId,
     pub conflicts: BTreeSet<BString>,
+    /// The trees that were merged.
+    pub sides: Vec<TreeId>,
 }
 
 impl Merged {
@@ -26,6 +28,7 @@ impl Merged {
         Self {
             tree,
             conflicts: BTreeSet::new(),
+            sides: Vec::new(),
         }
     }
 }
@@ -86,6 +89,7 @@ pub fn trees(store: &mut Store, base: TreeId, sides: [TreeId; 2]) -> Result<Merg
     Ok(Merged {
         tree: edited.tree,
         conflicts: merge.conflicts,
+        sides: sides.into(),
     })
 }
 

@@ -2,28 +2,46 @@
 
 use serde_json::Value;
 
-use super::{Reach, Reaches, for_each_leaf};
+use super::{Refusals, lists, tables};
 
-pub fn reaches(manifest: &Value) -> Reaches {
-    let mut reaches = Reaches::new();
-    for_each_leaf(manifest, &mut |keys, value| {
-        let is_place =
-            |key: &str| matches!(key, "git" | "path" | "registry" | "registry-index" | "base");
-        let reach = match keys {
-            ["package" | "project", "metadata", ..] | ["workspace", "metadata", ..] => return,
-            ["package" | "project", name @ ("build" | "metabuild"), ..] => {
-                Reach::script(name, value)
-            }
-            ["patch", _, name, key] | ["replace", name, key] if is_place(key) => {
-                Reach::replacement(name, value)
-            }
-            // That covers the tables for tests, builds, targets and the workspace, in both spellings.
-            [.., table, _, key] if table.ends_with("dependencies") && is_place(key) => {
-                Reach::Source(value.into())
-            }
-            _ => return,
-        };
-        reaches.insert(reach);
-    });
-    reaches
+const PACKAGE: &str = "name version authors edition rust-version description documentation readme \
+    homepage repository license license-file keywords categories exclude include publish metadata \
+    default-run autolib autobins autoexamples autotests autobenches resolver";
+const SETTINGS: &str = "features lints badges bin example test bench";
+const LIBRARY: &str = "name path test doctest bench doc harness edition crate-type";
+const PROFILE: &str = "opt-level debug split-debuginfo strip debug-assertions overflow-checks lto \
+    panic incremental codegen-units rpath inherits";
+const DEPENDENCY_TABLES: &str =
+    "dependencies dev-dependencies dev_dependencies build-dependencies build_dependencies";
+const DEPENDENCY: &str =
+    "version features optional default-features default_features workspace public";
+
+pub fn refusals(before: &Value, after: &Value) -> Refusals {
+    tables::refusals(before, after, &|keys, old, new| match keys {
+        [key] => lists(SETTINGS, key),
+        ["package", "build"] => new == false,
+        ["package", key] | ["workspace", "package", key] => lists(PACKAGE, key),
+        ["workspace", "metadata" | "lints" | "resolver"] => true,
+        ["workspace", "members" | "default-members"] => tables::only_shrinks(old, new),
+        ["lib", key] => lists(LIBRARY, key),
+        ["profile", _, .., key] => lists(PROFILE, key) && !new.is_object(),
+        ["patch", _, _] | ["replace", _] => keeps_source(old, new),
+        [table, name] | ["workspace", table, name] | ["target", _, table, name]
+            if lists(DEPENDENCY_TABLES, table) =>
+        {
+            // It may move from one table to another.
+            let mut elsewhere = DEPENDENCY_TABLES
+                .split(' ')
+                .map(|table| &before[table][name]);
+            keeps_source(old, new) || old.is_null() && elsewhere.any(|old| keeps_source(old, new))
+        }
+        _ => false,
+    })
+}
+
+fn keeps_source(old: &Value, new: &Value) -> bool {
+    let source = tables::source(new, DEPENDENCY);
+    // In the public registry, a private package's name may be anybody's.
+    let is_public = source.is_empty() && old["registry"].is_null();
+    new.is_null() || is_public || source == tables::source(old, DEPENDENCY)
 }

@@ -1,42 +1,56 @@
 //! `go.mod` and `go.work`
 
-use gomod_parser::{GoMod, Replacement};
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use super::{Reach, Reaches};
+use regex::Regex;
 
-/// Each line is parsed by itself, so that one which the crate does not know hides no other.
-pub fn reaches(text: &str) -> Reaches {
-    let mut reaches = Reaches::new();
-    for line in text.lines() {
-        let line = line.split("//").next().unwrap_or_default().trim();
-        if line.contains("=>") {
-            reaches.extend(replacement(
-                line.strip_prefix("replace ").unwrap_or(line).trim(),
-            ));
-        } else {
-            // Only `use` has a bare path, in a block or not.
-            let mut words = line
-                .split([' ', '\t', '"', '`', '('])
-                .filter(|word| !word.is_empty());
-            let last = words
-                .next_back()
-                .filter(|word| word.starts_with(['.', '/']) && !line.starts_with("ignore"));
-            reaches.extend(last.map(|path| Reach::Source(path.into())));
-        }
-    }
-    reaches
+use super::{Refusals, pattern};
+
+/// A toolchain with any other name is a program that Go looks for on the `PATH`.
+static TOOLCHAIN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(default|go[0-9.]+((rc|beta)[0-9]+)?)$"));
+
+pub fn refusals(old: &str, new: &str) -> Refusals {
+    let added = &guarded(new) - &guarded(old);
+    Refusals::from_iter(added.iter().map(|directive| format!("adds `{directive}`")))
 }
 
-/// `None` if it only pins another version of the same module.
-fn replacement(directive: &str) -> Option<Reach> {
-    let parsed = format!("replace {directive}\n").parse::<GoMod>();
-    let Some(found) = parsed.ok().and_then(|mut file| file.replace.pop()) else {
-        let (of, by) = directive.split_once("=>")?;
-        return Some(Reach::replacement(of.trim(), by.trim()));
-    };
-    let by = match found.replacement {
-        Replacement::FilePath(path) => path,
-        Replacement::Module(module) => module.module_path,
-    };
-    (by != found.module_path).then(|| Reach::replacement(&found.module_path, &by))
+/// The directives that may stay or go, but not be added. A replacement is given without versions.
+fn guarded(text: &str) -> BTreeSet<String> {
+    let mut guarded = BTreeSet::new();
+    let mut block = None;
+    for line in text.lines() {
+        let code = match line.split_once("//") {
+            Some((code, _)) if !code.contains(['"', '`']) => code,
+            _ => line,
+        };
+        let code = code.replace('(', " ( ").replace(')', " ) ");
+        let mut words = Vec::from_iter(code.split_whitespace());
+        match (&block, words.as_slice()) {
+            (_, []) | (None, [_, "(", ")"]) => {}
+            (None, [verb, "("]) => block = Some(format!("{verb:.20}")),
+            (Some(_), [")"]) => block = None,
+            _ => {
+                words.splice(..0, block.as_deref());
+                guarded.extend(guarded_directive(&words));
+            }
+        }
+    }
+    guarded
+}
+
+fn guarded_directive(words: &[&str]) -> Option<String> {
+    match words {
+        ["module" | "go" | "godebug" | "tool" | "ignore", _] | ["require" | "exclude", _, _] => {
+            None
+        }
+        ["retract", ..] if !words.contains(&"=>") => None,
+        ["toolchain", name] if TOOLCHAIN.is_match(name) => None,
+        ["replace", of, "=>", by, _] | ["replace", of, _, "=>", by, _] if !by.contains('"') => {
+            (of != by).then(|| format!("replace {of} => {by}"))
+        }
+        ["replace", of, _, "=>", path] => Some(format!("replace {of} => {path}")),
+        _ => Some(words.join(" ")),
+    }
 }

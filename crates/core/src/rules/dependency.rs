@@ -1,4 +1,4 @@
-//! `dependency`: an unlock lets versions change, but brings in no code from a new place.
+//! `dependency`: an unlock lets versions and descriptions change, and little else.
 //!
 //! A pull request that bumps one dependency unlocks its manifest. That must not also let a fix add a
 //! `postinstall`, which runs on every machine that installs the branch.
@@ -8,7 +8,7 @@ use super::{Applies, Case, Rule, Violation};
 use crate::change::FileChange;
 use crate::finding::{Level, RuleId};
 use crate::git::tree;
-use crate::manifests::{Format, Reach};
+use crate::manifests::Format;
 use crate::plan::{Access, Plan};
 
 pub const RULE: Rule = Rule {
@@ -28,38 +28,16 @@ fn check(case: &Case) -> Vec<Violation> {
     }
     let mut violations = Vec::new();
     for file in &case.change.files {
-        if file.has_new_content() || file.has_new_path() || file.conflicted {
-            violations.extend(of_file(case.plan, file));
-        }
-    }
-    for violation in &mut violations {
-        violation.at_most = violation.at_most.max(at_most);
-    }
-    violations
-}
-
-fn of_file(plan: &Plan, file: &FileChange) -> Vec<Violation> {
-    let mut violations = Vec::new();
-    for name in plan.survey.names_of(&file.path) {
-        for class in plan.matchers().classes.of(&name, None) {
-            if plan.access(class, &file.path) != Access::Unlocked {
-                continue;
-            }
-            let Some(format) = Format::of(class, &name) else {
-                continue;
-            };
-            match new_reaches(format, file) {
-                Ok(reaches) => violations.extend(
-                    reaches
-                        .iter()
-                        .take(MAX_REPORTED)
-                        .map(|reach| needing_grants(format!("adds {reach}"), &[class], &file.path)),
-                ),
-                Err(cause) => {
-                    let message =
-                        format!("cannot be checked for install scripts and sources: {cause}");
-                    let warning = Violation::new(message, "Read this change yourself.");
-                    violations.push(warning.only_warns().at(&file.path));
+        for path in file.paths() {
+            for (class, format) in unlocked_as(case.plan, path) {
+                let refusals = refusals(case.plan, file, path, format).into_iter();
+                for refusal in refusals.take(MAX_REPORTED) {
+                    let message = format!("is only unlocked, and {refusal:.300}");
+                    let violation = needing_grants(message, &[class], path);
+                    violations.push(Violation {
+                        at_most,
+                        ..violation
+                    });
                 }
             }
         }
@@ -67,19 +45,43 @@ fn of_file(plan: &Plan, file: &FileChange) -> Vec<Violation> {
     violations
 }
 
-fn new_reaches(format: Format, file: &FileChange) -> Result<Vec<Reach>, String> {
-    if file.new.is_none() {
-        return Ok(Vec::new());
-    }
-    let mut reaches = format.read(file.new_data())?;
-    // Under another name, the old content was no manifest, and so nobody read it as one.
-    let name = tree::split(&file.path).1;
-    if file.paths().all(|path| tree::split(path).1 == name) {
-        match format.read(file.old_data()) {
-            Ok(before) => reaches.retain(|reach| !before.contains(reach)),
-            // It may be new, or hold both sides of a conflict.
-            Err(_) => reaches.retain(|reach| !reach.is_spelled_in(file.old_data())),
+/// Each class in which `path` is only unlocked, with the format that it has there.
+fn unlocked_as<'a>(plan: &'a Plan, path: &[u8]) -> Vec<(&'a str, Format)> {
+    let mut found = Vec::new();
+    for name in plan.survey.names_of(path) {
+        for class in plan.matchers().classes.of(&name, None) {
+            if plan.access(class, path) == Access::Unlocked {
+                found.extend(Format::of(class, &name).map(|format| (class, format)));
+            }
         }
     }
-    Ok(Vec::from_iter(reaches))
+    found
+}
+
+/// `path` is either end of the change.
+fn refusals(plan: &Plan, file: &FileChange, path: &[u8], format: Format) -> Vec<String> {
+    let Some(new) = file.new.as_ref().filter(|_| path == file.path) else {
+        // Nothing is installed from a manifest that is gone, but settings also forbid things.
+        let is_missed = format == Format::Settings;
+        return Vec::from_iter(is_missed.then(|| "loses its settings".into()));
+    };
+    if !new.entry.mode.is_regular() {
+        return vec!["cannot be checked: it is not a regular file".into()];
+    }
+    // Under another name, the old content was no manifest, and so nobody read it as one.
+    let was_the_same_kind = file.moved_from.as_ref().is_none_or(|from| {
+        tree::split(from).1 == tree::split(path).1
+            && plan.classes_of(from, None) == plan.classes_of(path, None)
+    });
+    let mut earlier = Vec::new();
+    if was_the_same_kind {
+        let sides = file.old.iter().chain(&file.conflicting);
+        let regular = sides.filter(|side| side.entry.mode.is_regular());
+        earlier.extend(regular.map(|side| &side.data[..]));
+    }
+    // A conflict's own content is both sides at once, which nobody has read as one file.
+    if !file.conflicted && earlier.contains(&file.new_data()) {
+        return Vec::new();
+    }
+    Vec::from_iter(format.refusals(&earlier, &new.data))
 }

@@ -7,12 +7,12 @@ use crate::support::{Repository, found};
 
 const BY_MANIFEST: &str = "protected.lockfiles.unlock = 'manifest'";
 
-/// A pull request that adds `changed` to a branch with `existing`. Each file holds the line `a`.
+/// A pull request that adds `changed` to a branch with `existing`. Each file holds one blank line.
 fn pull(policy: &str, existing: &[&str], changed: &[&str]) -> (Repository, Plan) {
     let mut repository = Repository::new();
     let root = repository.base;
     let mut commit = |parent, paths: &[&str]| {
-        let files = Vec::from_iter(paths.iter().map(|path| (*path, "a\n")));
+        let files = Vec::from_iter(paths.iter().map(|path| (*path, "\n")));
         repository.commit(&[parent], "work", &files)
     };
     let main = commit(root, existing);
@@ -25,7 +25,7 @@ fn pull(policy: &str, existing: &[&str], changed: &[&str]) -> (Repository, Plan)
 
 fn errors((repository, plan): &mut (Repository, Plan), path: &str) -> Vec<&'static str> {
     let patch =
-        format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-a\n+b\n");
+        format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1,2 @@\n \n+\n");
     found(&repository.judge(plan, &patch), Level::Error)
 }
 
