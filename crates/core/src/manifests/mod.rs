@@ -91,6 +91,7 @@ fn lists(names: &str, name: &str) -> bool {
 }
 
 /// Only for constants. A pattern that silently matched nothing would let sources through.
+#[expect(clippy::expect_used, reason = "no input reaches this")]
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }
