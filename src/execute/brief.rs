@@ -137,7 +137,7 @@ fn exceptions(plan: &Plan) -> String {
         text += &format!("\nThe pull request unlocks {files}.\n");
     }
     if plan.unlocks.files.is_some() || !plan.unlocks.classes.is_empty() {
-        text += "\nIn a manifest or lockfile, add no install script, no Git, URL or path source, and no download host.\n";
+        text += "\nIn a manifest or lockfile, change only registry versions, descriptions and tools' settings. Add no install script, no Git, URL or path source, and no download host.\n";
     }
     text
 }

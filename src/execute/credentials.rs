@@ -90,6 +90,7 @@ pub fn added(
         new: side(delta.new),
         counts: Counts::default(),
         conflicted: false,
+        conflicting: Default::default(),
     };
     let files = Vec::from_iter(deltas.into_iter().map(file));
     Ok(rules::files_with_credentials(

@@ -68,7 +68,9 @@ impl Session<'_> {
             };
             let large = Edits::from_iter(edits.extract_if(.., |_, entry| is_large(entry)));
             if let Some(names) = account::names(large.keys()) {
-                warnings.push(not_saved(format!("files over 4 MiB are not in {name}: {names}")));
+                warnings.push(not_saved(format!(
+                    "files over 4 MiB are not in {name}: {names}"
+                )));
             }
             let unsafe_paths = credentials::added(git, self.judge, from, git.edit(from, &edits)?)?;
             if let Some(names) = account::names(&unsafe_paths) {

@@ -63,7 +63,10 @@ fn a_variable_whose_name_marks_a_credential_reaches_no_patch_log_or_report() {
 fn a_credential_in_gits_configuration_reaches_no_patch_or_log() {
     for setting in [
         format!("http.extraheader 'AUTHORIZATION: basic {}'", dummy()),
-        format!("remote.origin.url https://bot:{}@forge.invalid/r.git", dummy()),
+        format!(
+            "remote.origin.url https://bot:{}@forge.invalid/r.git",
+            dummy()
+        ),
     ] {
         let world = World::new(FILES);
         world.sh(&format!("git config {setting}"));

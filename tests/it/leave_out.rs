@@ -56,7 +56,9 @@ fn one_large_file_does_not_cost_the_rest_of_what_was_left_out() {
 fn nothing_is_left_out_by_a_policy_that_lacks_the_profile() {
     let world = World::new(FILES);
     world.sh("echo x > yarn.lock");
-    world.sh(&format!("patchgate execute --out ../out --profile newer {LEAVE_OUT}"));
+    world.sh(&format!(
+        "patchgate execute --out ../out --profile newer {LEAVE_OUT}"
+    ));
     assert_text(&world.read("out/fix.patch"), &["yarn.lock"], &[]);
 }
 
