@@ -91,7 +91,7 @@ leave-out\t'Drop it from the patch before the gates run'"
 complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l ok-exit -d 'An exit code of the command or the repair that counts as success; repeatable' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l earlier-edits -d 'What to do with edits that are in the work tree before the command' -r -f -a "include\t'Take them into the patch, with a warning'
 leave-out\t'Take only what the command changed; the default when there is a command'"
-complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l gate -d 'A command that must pass, or the patch is withheld. Each has its own bash, with pipefail; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l gate -d 'A command that must pass, or the patch is withheld. Each has its own `bash -eo pipefail`; repeatable' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l repair -d 'A shell command to run after a red gate or a refusal, with the causes in $PATCHGATE_FEEDBACK' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l repair-attempts -d 'How often the repair may run' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand execute" -l cleanup -d 'A shell command to run after every step, for what no signal reaches, such as containers' -r

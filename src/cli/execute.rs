@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use patchgate_core::error::{Error, Stop, UsageError};
-use patchgate_core::judge::{Judge, Judgement};
+use patchgate_core::judge::Judge;
 use patchgate_core::plan::Plan;
 use patchgate_core::policy::{Glob, Globs};
 use patchgate_core::secrets::Scanner;
@@ -52,7 +52,7 @@ pub struct Args {
     /// What to do with edits that are in the work tree before the command
     #[arg(long, value_enum, value_name = "HOW")]
     earlier_edits: Option<EarlierEdits>,
-    /// A command that must pass, or the patch is withheld. Each has its own bash, with pipefail; repeatable
+    /// A command that must pass, or the patch is withheld. Each has its own `bash -eo pipefail`; repeatable
     #[arg(long, value_name = "CMD")]
     gate: Vec<String>,
     /// A shell command to run after a red gate or a refusal, with the causes in $PATCHGATE_FEEDBACK
@@ -270,7 +270,8 @@ fn report(args: &Args, executed: Executed, inputs: Inputs) -> u8 {
 }
 
 fn closing_line(verdict: Verdict, was_captured: bool, run: &Run, out: &Path) -> String {
-    let is_unchanged = matches!(run.judgement, Some(Judgement::NoChange(_)));
+    let kept = out.join(artifact::WITHHELD).metadata();
+    let is_unchanged = kept.is_ok_and(|kept| kept.len() == 0);
     let [fix, withheld] = [artifact::FIX, artifact::WITHHELD]
         .map(|name| inert::line(&out.join(name).display().to_string()));
     let (style, text) = if !was_captured {
@@ -282,7 +283,10 @@ fn closing_line(verdict: Verdict, was_captured: bool, run: &Run, out: &Path) -> 
     } else if verdict == Verdict::NoAnswer {
         (BAD, "the command changed nothing and gave no answer".into())
     } else if !verdict.offers_patch() && is_unchanged {
-        (BAD, "no patch is offered, and it would be empty".into())
+        (
+            BAD,
+            "no patch is offered, and withheld.patch is empty".into(),
+        )
     } else if !verdict.offers_patch() {
         (
             BAD,

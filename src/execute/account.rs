@@ -28,13 +28,15 @@ pub enum Cause {
     UnreadableAnswer,
     /// The policy refuses the file, or `--leave-out` names it.
     Unwanted,
-    /// No patch can have it, and the rest is a fix all the same. An ignored file is an example.
+    /// A new source file that Git ignores. The gates see it, so they prove nothing of the patch.
+    Ignored,
+    /// No patch can have it, and the rest is a fix all the same, as with a nested repository.
     NotCarried,
 }
 
 impl Cause {
     fn withholds(self) -> bool {
-        !matches!(self, Self::Unwanted | Self::NotCarried)
+        !matches!(self, Self::Unwanted | Self::Ignored | Self::NotCarried)
     }
 }
 

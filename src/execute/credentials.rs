@@ -14,11 +14,14 @@ use patchgate_core::judge::Judge;
 use patchgate_core::rules;
 use patchgate_core::secrets::{KnownValue, RELIABLE_LENGTH};
 
+use patchgate_forge::report::inert;
+
 use super::checkout::Config;
 use super::environment::{self, Variables};
 use super::git::{PrivateGit, fields};
 use super::scratch::Scratch;
 use crate::local::Local;
+use crate::output::console;
 
 const CREDENTIAL_ENDINGS: [&str; 4] = ["_KEY", "TOKEN", "SECRET", "PASSWORD"];
 
@@ -26,12 +29,14 @@ const CREDENTIAL_ENDINGS: [&str; 4] = ["_KEY", "TOKEN", "SECRET", "PASSWORD"];
 /// for a server. One that is short occurs by chance, and one that `base` holds is a dummy.
 pub fn inherited(repo: &Local, base: CommitId) -> Result<Vec<KnownValue>, Failure> {
     let mut values = BTreeSet::new();
+    let mut variables = Vec::new();
     for (name, value) in std::env::vars_os() {
         let name = name.to_string_lossy().to_uppercase();
         let value = value.into_vec().trim().to_vec();
         let is_marked = CREDENTIAL_ENDINGS.iter().any(|end| name.ends_with(end));
         if is_marked {
-            values.insert(value);
+            values.insert(value.clone());
+            variables.push((name, value));
         }
     }
     let Some(work_tree) = repo.work_tree() else {
@@ -44,6 +49,11 @@ pub fn inherited(repo: &Local, base: CommitId) -> Result<Vec<KnownValue>, Failur
         let scratch = Scratch::for_capture(repo.git_dir())?;
         let git = PrivateGit::create(repo, scratch.path().into(), work_tree.into(), Vec::new())?;
         remove_held(&git, base, &mut values);
+    }
+    variables.retain(|(_, value)| values.contains(value));
+    if !variables.is_empty() {
+        let names = Vec::from_iter(variables.into_iter().map(|(name, _)| name)).join(", ");
+        console::err(&format!("Taken for credentials: {}\n", inert::line(&names)));
     }
     Ok(values.into_iter().map(KnownValue).collect())
 }

@@ -28,11 +28,7 @@ impl Session<'_> {
                 ),
                 "If one belongs to the fix, add it with `git add --force`, or change `.gitignore`.",
             );
-            account.add_saved(
-                Cause::NotCarried,
-                note,
-                Saved::OnTop(git.entries_of(&paths)?),
-            );
+            account.add_saved(Cause::Ignored, note, Saved::OnTop(git.entries_of(&paths)?));
         }
         Ok(())
     }

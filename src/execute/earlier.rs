@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::git::tree::{self, Edits};
 use patchgate_core::git::{
@@ -11,6 +11,7 @@ use patchgate_core::git::{
 
 use super::account::{Account, Cause, names};
 use super::capture::Capture;
+use super::git::PrivateGit;
 use super::sides::{self, Side};
 
 /// A file that has this much in common with one that vanished, in percent, may be that file.
@@ -110,10 +111,15 @@ impl Earlier {
                         kept_out.push(path);
                     }
                 } else if has_earlier_edit(store, in_base, before, now)? {
+                    let own = without_its_lines(git, store, [in_base, before, now])?;
+                    edits.insert(path.clone(), own);
                     tangled.push(path);
                 }
             }
         }
+        kept_out.extend(self.copies(store, base, work)?);
+        kept_out.sort();
+        kept_out.dedup();
         edits.extend(kept_out.iter().map(|path| (path.clone(), None)));
 
         if let Some(names) = names(&tangled) {
@@ -135,6 +141,17 @@ impl Earlier {
         Ok(git.edit(work, &edits)?)
     }
 
+    /// The command's new files that have the bytes of one that an earlier step made.
+    fn copies(&self, store: &mut Store, base: TreeId, work: TreeId) -> Result<Vec<BString>> {
+        let new_blob = |delta: &Delta| delta.new.filter(|_| delta.old.is_none()).map(|new| new.id);
+        let mut made =
+            BTreeSet::from_iter(git::diff(store, base, self.0)?.iter().filter_map(new_blob));
+        made.remove(&store.hash.empty_blob());
+        let mut deltas = git::diff(store, self.0, work)?;
+        deltas.retain(|delta| new_blob(delta).is_some_and(|id| made.contains(&id)));
+        Ok(deltas.into_iter().map(|delta| delta.path).collect())
+    }
+
     /// Where the command moved the files at `paths`.
     fn moved_to(
         &self,
@@ -148,6 +165,36 @@ impl Earlier {
         let pairs = pairs.iter().filter(|pair| is_wanted(&deltas[pair.from]));
         Ok(pairs.map(|pair| deltas[pair.to].path.clone()).collect())
     }
+}
+
+/// The file `now`, less the lines that an earlier step added. It is fit only for work that is
+/// withheld, and keeps what that step wrote out of the artifact.
+pub fn without_its_lines(
+    git: &PrivateGit,
+    store: &mut Store,
+    [base, before, now]: [Option<Entry>; 3],
+) -> Result<Option<Entry>> {
+    let (Some(base), Some(before), Some(now)) = (base, before, now) else {
+        return Ok(now);
+    };
+    if base.id == before.id
+        || ![base, before, now]
+            .iter()
+            .all(|entry| entry.mode.is_regular())
+    {
+        return Ok(Some(now));
+    }
+    let [old, earlier, new] = [
+        store.blob(base.id)?,
+        store.blob(before.id)?,
+        store.blob(now.id)?,
+    ];
+    let added = &BTreeSet::from_iter(earlier.lines()) - &BTreeSet::from_iter(old.lines());
+    let is_own = |line: &&[u8]| !line.lines().any(|line| added.contains(line));
+    let own = bstr::concat(new.lines_with_terminator().filter(is_own));
+    git.run(&["hash-object", "-w", "--stdin"], &own)?;
+    let id = store.add(Kind::Blob, own)?;
+    Ok(Some(Entry { id, ..now }))
 }
 
 /// In a binary file there are no lines to tell by.

@@ -88,7 +88,7 @@ impl Session<'_> {
             self.capture.restore(tested, &offer.context)?;
         }
         for gate in &self.job.gates {
-            let words = [shell(), "-o", "pipefail", "-c", gate].map(OsString::from);
+            let words = [shell(), "-eo", "pipefail", "-c", gate].map(OsString::from);
             let timeout = self.job.gate_timeout;
             steps.push(self.runner.run(Role::Gate, gate, &words, timeout));
         }

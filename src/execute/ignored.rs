@@ -16,7 +16,7 @@ const SOURCE_ENDINGS: &str = "astro bash c cc cjs clj cpp cs css cts dart erl ex
     groovy h hpp hs java jl js jsx kt kts lua m mjs ml mts php pl proto py pyi r rb rs scala scss \
     sh sql svelte swift tf ts tsx vue zig";
 /// Caches wherever they are. So is every folder whose name starts with a dot.
-const CACHES: [&str; 9] = [
+const CACHES: [&str; 10] = [
     "__pycache__",
     "bower_components",
     "coverage",
@@ -24,6 +24,7 @@ const CACHES: [&str; 9] = [
     "htmlcov",
     "node_modules",
     "site-packages",
+    "storybook-static",
     "vendor",
     "venv",
 ];
@@ -113,6 +114,7 @@ fn is_source(git: &PrivateGit, path: &[u8]) -> bool {
         b"js" => is_compiled_from(".ts") || is_compiled_from(".tsx"),
         b"css" => is_compiled_from(".scss"),
         b"ts" => stem.ends_with(b".d"),
+        b"py" => stem.ends_with(b"_version") || stem.contains_str("_pb2"),
         _ => false,
     };
     SOURCE_ENDINGS.split_whitespace().any(is_known) && !is_generated

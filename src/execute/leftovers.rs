@@ -13,6 +13,7 @@ use patchgate_forge::artifact::ELSEWHERE;
 use super::Session;
 use super::account::{Account, Cause, Saved};
 use super::activity::{self, Activity};
+use super::earlier;
 use super::sides::{self, Side};
 
 /// Edits, and the tree that they were made on.
@@ -36,7 +37,13 @@ impl Session<'_> {
         for stash in journal.stashes.keys() {
             let remedy = "run `git stash pop`. If not, run `git stash drop`";
             let work = self.stashed(&mut store, *stash);
-            places.push(("the stash".into(), remedy, work));
+            if let Ok(work) = &work
+                && self.before.trace.applied_a_stash()
+                && has_each_file_changed(&mut store, work, files)?
+            {
+                continue;
+            }
+            places.push((format!("the stash, as {}", stash.short()), remedy, work));
         }
 
         let mut seen = BTreeSet::new();
@@ -185,10 +192,21 @@ impl Session<'_> {
             let old = file(store, from, &path)?;
             let now = file(store, files, &path)?;
             is_missing |= sides::side(store, old, new, now)? != Side::Other;
+            let new = earlier::without_its_lines(&self.capture.git, store, [in_base, before, new])?;
             own.insert(path, new);
         }
         Ok(is_missing.then_some(Work { from, edits: own }))
     }
+}
+
+/// Work that was applied may have been edited beyond recognition since.
+fn has_each_file_changed(store: &mut Store, work: &Work, files: TreeId) -> Result<bool> {
+    for path in work.edits.keys() {
+        if tree::lookup(store, work.from, path)? == tree::lookup(store, files, path)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn head_of(work_tree: &Path) -> Option<CommitId> {

@@ -368,6 +368,7 @@ impl<'a> Session<'a> {
                 Some(_) => Verdict::GateFailed,
                 None if is_empty || offer.account.withholds_a_patch() => Verdict::CommandFailed,
                 None if gates.is_empty() || changed_by_gates.is_some() => Verdict::Unverified,
+                None if offer.account.has(Cause::Ignored) => Verdict::Unverified,
                 None => Verdict::Passed,
             };
             offer.run.warnings.extend(changed_by_gates);

@@ -69,6 +69,11 @@ impl Trace {
         names
     }
 
+    /// Unlike `git stash pop`, this keeps the entry.
+    pub fn applied_a_stash(&self) -> bool {
+        journal::read(&self.0).contains_str(" stash apply")
+    }
+
     /// False only if the trace shows resets, and all of them rewrote the files.
     pub fn may_have_reset_head_alone(&self) -> bool {
         let trace = journal::read(&self.0);

@@ -89,6 +89,12 @@ fn the_repair_is_told_of_it_and_may_bring_it_back_or_give_it_up() {
 }
 
 #[test]
+fn a_stash_that_was_applied_and_then_reworked_is_not_left() {
+    let script = "echo y >> src/a.txt; git stash -q; git stash apply -q; sed -i s/y/z/ src/a.txt";
+    execute(&World::new(FILES), "", script).exits(0);
+}
+
+#[test]
 fn picking_only_the_last_commit_of_a_side_branch_leaves_the_first_behind() {
     let world = World::new(FILES);
     let script = format!(
@@ -182,6 +188,7 @@ fn a_new_source_file_that_git_ignores_is_named_and_kept_but_no_cache_is() {
         &script,
     );
     assert_eq!(run.exits(0).paths("changes"), ["src/a.txt"]);
+    assert_eq!(run.json()["verdict"], "unverified");
     for text in [
         run.out,
         world.read("out/report.md"),
@@ -225,8 +232,10 @@ fn left_out_edits_come_back_after_ctrl_c() {
 
 #[test]
 fn a_gate_fails_with_any_part_of_its_pipe() {
-    let run = execute(&World::new(FILES), "--gate 'false | tee /dev/null'", EDIT);
-    assert_eq!(run.exits(1).json()["verdict"], "gate-failed");
+    for gate in ["false | tee /dev/null", "false\ntrue"] {
+        let run = execute(&World::new(FILES), &format!("--gate '{gate}'"), EDIT);
+        assert_eq!(run.exits(1).json()["verdict"], "gate-failed");
+    }
 }
 
 #[test]

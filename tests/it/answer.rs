@@ -178,7 +178,8 @@ fn an_answer_that_cannot_be_read_goes_to_the_repair_and_then_withholds() {
     let two = "```\n{\"status\": \"done\"}\n```\n```\n{\"status\": \"needs-human\",}\n```";
     let script = format!("{EDIT}; cp ../answer $PATCHGATE_ANSWER");
     let flags = "--repair 'cp $PATCHGATE_FEEDBACK ../feedback; : > $PATCHGATE_ANSWER'";
-    for answer in [r#"{"status": "gave up"}"#, "I gave up", two] {
+    let taken_back = "```\n{\"status\": \"done\"}\n```\nNo, this needs a human.";
+    for answer in [r#"{"status": "gave up"}"#, "I gave up", two, taken_back] {
         forge.world.write("answer", answer);
         forge.execute_with(flags, &script).exits(1);
         assert_text(&forge.world.read("feedback"), &["cannot be read"], &[]);

@@ -29,8 +29,7 @@ fn no_step_reads_a_withheld_value_from_its_parent() {
     // Root may read any process, unless it gives that up.
     let confine = "$([ $(id -u) != 0 ] || echo setpriv --bounding-set -all)";
     for confine in ["", confine] {
-        let gate =
-            "cat /proc/$PPID/environ > ../read; (: < /proc/$PPID/mem) && touch ../opened; true";
+        let gate = "cat /proc/$PPID/environ > ../read || :; (: < /proc/$PPID/mem) && touch ../opened; true";
         world.sh(&format!(
             "rm -f ../opened new; env MODEL={0} model={0} GITHUB_TOKEN={0} {confine} $PATCHGATE execute --out ../out \
              --secret MODEL --gate '{gate}' -- sh -c 'date +%N > new; echo $MODEL > ../given'",
@@ -55,6 +54,7 @@ fn a_variable_whose_name_marks_a_credential_reaches_no_patch_log_or_report() {
         let gate = format!("--gate 'echo login with ${name} refused; false'");
         let run = execute(&world, &gate, &format!("{EDIT}; echo ${name} > src/config"));
         run.exits(1).says("secret-found").never_says(&dummy());
+        run.says(&name.to_uppercase());
         assert_text(&artifact(&world), &["login with", "+twenty"], &[&dummy()]);
     }
 }
@@ -158,6 +158,23 @@ fn a_report_with_a_credential_that_redaction_misses_is_left_out() {
     let script = format!("{EDIT}; printf 'ACME KEY\\nabcdef\\n' > $PATCHGATE_REPORT");
     execute(&world, "", &script).exits(0);
     assert_text(&artifact(&world), &["+twenty"], &["abcdef"]);
+}
+
+#[test]
+fn what_an_earlier_step_wrote_is_in_no_file_of_the_artifact() {
+    for script in [
+        "cp .env src/copy",
+        "echo own >> docs/d.md",
+        "echo own >> docs/d.md; git stash",
+    ] {
+        let world = World::new(FILES);
+        world.sh("echo private | tee .env >> docs/d.md");
+        world.run(&format!(
+            "patchgate execute --out ../out -- sh -c '{script}; {EDIT}'"
+        ));
+        assert_text(&artifact(&world), &["+twenty"], &["private"]);
+        assert_eq!(artifact(&world).contains("+own"), script.contains("own"));
+    }
 }
 
 #[test]

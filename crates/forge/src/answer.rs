@@ -83,15 +83,22 @@ impl Answer {
         if json.trim().is_empty() {
             return Ok(None);
         }
-        let json = match &fenced_answers(&json)[..] {
-            _ if json.trim_start().starts_with('{') => json.into_owned(),
-            [] => json.into_owned(),
-            [only] => only.clone(),
-            _ => return Err(Self::unreadable("it has more than one")),
+        let blocks = fenced_answers(&json);
+        if json.trim_start().starts_with('{') || blocks.is_empty() {
+            return serde_json::from_str(&json)
+                .map(Some)
+                .map_err(Self::unreadable);
+        }
+        let answer: Self = serde_json::from_str(&blocks[0]).map_err(Self::unreadable)?;
+        // The words around the fence may take a "done" back.
+        let says_more = |word: &&str| {
+            json.to_lowercase().matches(word).count()
+                > blocks[0].to_lowercase().matches(word).count()
         };
-        serde_json::from_str(&json)
-            .map(Some)
-            .map_err(Self::unreadable)
+        if !answer.needs_human() && ["\"status\"", "human"].iter().any(says_more) {
+            return Err(Self::unreadable("there is more to it than its code fence"));
+        }
+        Ok(Some(answer))
     }
 
     pub fn unreadable(cause: impl std::fmt::Display) -> Warning {
