@@ -161,5 +161,7 @@ fn a_flag_that_has_no_effect_says_so() {
 #[test]
 fn execute_does_not_claim_to_keep_work_that_is_not_there() {
     let run = World::new(FILES).run("patchgate execute -- false");
-    run.exits(1).says("withheld.patch is empty").never_says("is kept");
+    run.exits(1)
+        .says("withheld.patch is empty")
+        .never_says("is kept");
 }

@@ -152,11 +152,18 @@ fn utf_16_hides_a_credential_in_no_file_of_the_artifact() {
 }
 
 #[test]
-fn a_report_with_a_credential_that_redaction_misses_is_left_out() {
+fn a_file_that_still_holds_a_credential_after_masking_is_left_out() {
     let world = World::new(FILES);
-    world.policy("[secrets]\npatterns = ['ACME KEY\\n\\w+']");
-    let script = format!("{EDIT}; printf 'ACME KEY\\nabcdef\\n' > $PATCHGATE_REPORT");
-    execute(&world, "", &script).exits(0);
+    // This matches only the escape that writing the answer puts there.
+    world.policy(r"secrets.patterns = ['ACME KEY\\n\w+']");
+    world.write(
+        "answer",
+        r#"{"status": "done", "report": "ACME KEY\nabcdef"}"#,
+    );
+    let script = format!("{EDIT}; cp ../answer $PATCHGATE_ANSWER");
+    execute(&world, "", &script)
+        .exits(0)
+        .says("answer.json holds a credential");
     assert_text(&artifact(&world), &["+twenty"], &["abcdef"]);
 }
 
