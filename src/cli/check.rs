@@ -7,7 +7,7 @@ use patchgate_core::error::Error;
 use patchgate_core::judge::Judge;
 use patchgate_forge::artifact;
 use patchgate_forge::report::Inputs;
-use patchgate_forge::run::Run;
+use patchgate_forge::run::{Ending, Run};
 
 use super::download;
 use super::flags::LocalFlags;
@@ -59,8 +59,11 @@ pub fn run(args: &Args, known: &Known) -> Result<u8, Error> {
     let mut run = match &artifact {
         Ok(artifact) => {
             let judge = || Some(judge.judge(&mut store, artifact.offered()?));
-            Run::judged(console::with_progress("Judging the patch", judge))
-                .with_artifact(&plan, artifact)
+            Run::from(Ending::of(console::with_progress(
+                "Judging the patch",
+                judge,
+            )))
+            .with_artifact(&plan, artifact)
         }
         Err(stop) => Run::stopped(stop.clone()),
     };

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use patchgate_core::error::{Error, UsageError};
+use patchgate_core::finding::Cause;
 use patchgate_core::plan::RepoName;
 use patchgate_core::secrets::KnownValue;
 use patchgate_forge::net::{TOKEN_VARIABLE, Url};
@@ -63,10 +64,10 @@ pub fn run(args: &Args, known: &mut Known, verbose: bool) -> Result<u8, Error> {
     let examined = console::with_progress("Checking the set-up", || doctor::examine(&access));
     let examined = examined.map_err(|mut failure| {
         // A private repository answers a stranger as if it did not exist.
-        if failure.is_not_found && variable(reader).is_none() {
+        if failure.is(Cause::NotFound) && variable(reader).is_none() {
             failure.hint = format!(
                 "Check the name {repository}. If it is private, give a token: `{ADMIN_TOKEN_VARIABLE}=$(gh auth token) patchgate doctor`."
-            );
+            ).into();
         }
         failure
     });

@@ -139,7 +139,7 @@ fn report_early_stop(command: &Command, stop: Stop, scanner: &Scanner) -> u8 {
             let failure = stop.into_failure();
             console::error(
                 &scanner.mask(&failure.message),
-                &scanner.mask(&failure.hint),
+                &scanner.mask(&failure.hint.to_string()),
             );
             return Outcome::Failed.exit_code();
         }

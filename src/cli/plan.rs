@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use patchgate_core::error::{Error, Stop, UsageError};
 use patchgate_core::finding::Finding;
 use patchgate_core::git::Branch;
-use patchgate_core::judge::PatchDigest;
+use patchgate_core::patch::PatchDigest;
 use patchgate_core::plan::{
     Conversation, Delivery, Destination, IssueNumber, MergeChoice, Plan, RepoName, RunId,
 };
@@ -17,7 +17,7 @@ use patchgate_forge::planner::{Planned, Planner, Trigger};
 use patchgate_forge::publish::effects::{self, Effect};
 use patchgate_forge::publish::status_comment;
 use patchgate_forge::report::{Inputs, inert};
-use patchgate_forge::run::Run;
+use patchgate_forge::run::{Ending, Outcome, Run};
 use patchgate_forge::task::{Collected, Collector};
 
 use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked};
@@ -283,11 +283,8 @@ impl Args {
             conversation,
             ..inputs
         };
-        let mut run = Run::stopped(stop);
-        if planner.delivery.skips_outdated {
-            run = run.skipped_if_outdated();
-        }
-        if run.skipped.is_some() {
+        let run = Run::from(Ending::stopped(stop, None, &planner.delivery));
+        if run.outcome() == Outcome::Skipped {
             actions::set_outputs(&[("has-work", false.to_string())])?;
         }
         let notice = conversation.map(|on| Effect::Notice(on, self.comment().into()));

@@ -15,6 +15,7 @@ mod usage;
 use std::rc::Rc;
 
 use patchgate_core::error::{Error, Failure};
+use patchgate_core::finding::Cause;
 use patchgate_core::git::Branch;
 use patchgate_core::plan::RepoName;
 use patchgate_core::policy::Policy;
@@ -87,7 +88,7 @@ pub fn unreadable(repository: &RepoName, failure: Failure) -> Report {
 
 /// The usual advice for a denial is about pushing, which this token must not be widened for.
 fn needs_reading(mut failure: Failure) -> Failure {
-    if failure.is_denied {
+    if failure.is(Cause::Denied) {
         failure.hint = "Give the token read access to the repository's contents.".into();
     }
     failure

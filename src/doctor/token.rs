@@ -2,6 +2,7 @@
 
 use super::Case;
 use super::report::{Finding, Topic};
+use patchgate_core::finding::Cause;
 
 const TOKEN: Topic = Topic("token");
 const PERMISSIONS: &str = "It needs Pull requests, and Issues for issue-autofix, as read and write. It should not have Workflows.";
@@ -40,7 +41,9 @@ pub fn check(case: &Case) -> Vec<Finding> {
 
 /// A failure has no flag for a 401, so its text has to tell.
 fn is_refusal(failure: &patchgate_core::error::Failure) -> bool {
-    failure.is_denied || failure.is_not_found || failure.message.contains(" answered 401")
+    failure.is(Cause::Denied)
+        || failure.is(Cause::NotFound)
+        || failure.message.contains(" answered 401")
 }
 
 fn of_scopes(scopes: &[String], private: Option<bool>) -> Finding {

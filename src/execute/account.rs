@@ -110,7 +110,7 @@ impl Account {
             notes.extend(all.iter().copied().take(MAX_NOTES).cloned());
             if let Some(next) = all.get(MAX_NOTES) {
                 let message = format!("{} more are left out", all.len() - MAX_NOTES);
-                notes.push(Warning::new(message, &next.hint));
+                notes.push(Warning::new(message, next.hint.clone()));
             }
         }
         notes

@@ -1,8 +1,8 @@
 //! `$PATCHGATE_TASK`: the task, then the rules that its fix will be judged by, and how to answer.
 
+use patchgate_core::growth::Growth;
 use patchgate_core::plan::{PathSet, Plan};
 use patchgate_core::policy::{Classes, POLICY_PATH, PullRequestPaths};
-use patchgate_core::rules::Growth;
 use patchgate_forge::report::inert;
 
 /// `gates` are redacted.

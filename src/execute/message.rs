@@ -6,8 +6,8 @@ use std::time::SystemTime;
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::finding::Finding;
 use patchgate_core::git::{Commit, Store, TreeId};
-use patchgate_core::judge::Message;
 use patchgate_core::plan::Plan;
+use patchgate_core::rules::Message;
 use patchgate_core::{limits, policy, rules, text};
 use patchgate_forge::artifact::read_regular;
 

@@ -162,11 +162,11 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
         }
         Err(stop) => (Verdict::CommandFailed, Run::stopped(stop), None),
     };
-    match verdict {
-        Verdict::NeedsHuman => run.unfinished = Some(Unfinished::NeedsHuman),
-        Verdict::NoAnswer => run.unfinished = Some(Unfinished::NoAnswer),
-        _ => {}
-    }
+    run.ending = match verdict {
+        Verdict::NeedsHuman => run.ending.unfinished(Unfinished::NeedsHuman),
+        Verdict::NoAnswer => run.ending.unfinished(Unfinished::NoAnswer),
+        _ => run.ending,
+    };
     let own_report = match read_regular(
         &session.runner.scratch.path().join(REPORT),
         limits::DOCUMENT_BYTES,

@@ -11,7 +11,7 @@ use patchgate_core::git::{self, CommitId, TreeId, history, merge_commits};
 use patchgate_core::judge::{Candidate, Judgement};
 use patchgate_core::{patch, rules};
 use patchgate_forge::artifact::WITHHELD;
-use patchgate_forge::run::Run;
+use patchgate_forge::run::{Ending, Run};
 
 use super::account::{Account, Cause};
 use super::activity::Activity;
@@ -103,7 +103,7 @@ impl Session<'_> {
             candidate,
             run: Run {
                 warnings: [account.notes(), warnings].concat(),
-                ..Run::judged(Some(judgement))
+                ..Ending::of(Some(judgement)).into()
             },
             account,
             unwanted,

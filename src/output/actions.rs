@@ -121,7 +121,7 @@ pub fn report(report: &Report) -> Result<(), Failure> {
 fn annotate_report(report: &Report) {
     for finding in first(&report.findings, MAX_ANNOTATIONS).0 {
         let title = format!("patchgate: {}", finding.rule);
-        let message = format!("{}\n{}", finding.message, finding.hint);
+        let message = format!("{}\n{}", finding.message, &*finding.hint);
         annotate(
             finding.severity(),
             &title,
@@ -133,7 +133,7 @@ fn annotate_report(report: &Report) {
     let warnings = report.warnings.iter().map(|warning| ("warning", warning));
     let held = report.held.iter().map(|held| ("notice", held));
     for (level, notice) in error.chain(warnings).chain(held) {
-        let message = format!("{}\n{}", notice.message, notice.hint);
+        let message = format!("{}\n{}", notice.message, &*notice.hint);
         annotate(level, "patchgate", None, &message);
     }
     let title = format!("patchgate: {}", report.outcome.name());

@@ -1,5 +1,6 @@
 //! Writing to the terminal.
 
+use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
@@ -44,13 +45,13 @@ pub fn diagnostic(style: Style, label: &str, message: &str, hint: &str) -> Strin
     )
 }
 
-pub fn error(message: &str, hint: &str) {
-    err(&diagnostic(BAD, "error", message, hint));
+pub fn error(message: &str, hint: impl Display) {
+    err(&diagnostic(BAD, "error", message, &hint.to_string()));
     actions::annotate("error", "patchgate", None, &format!("{message}\n{hint}"));
 }
 
-pub fn warning(message: &str, hint: &str) {
-    err(&diagnostic(DOUBTFUL, "warning", message, hint));
+pub fn warning(message: &str, hint: impl Display) {
+    err(&diagnostic(DOUBTFUL, "warning", message, &hint.to_string()));
     actions::annotate("warning", "patchgate", None, &format!("{message}\n{hint}"));
 }
 

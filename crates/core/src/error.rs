@@ -11,7 +11,8 @@ use std::fmt::{self, Display};
 
 use bstr::ByteSlice;
 
-use crate::finding::Finding;
+use crate::finding::{Cause, Finding};
+use crate::hint::Hint;
 
 pub type Result<T, E = Stop> = std::result::Result<T, E>;
 
@@ -33,31 +34,32 @@ impl UsageError {
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub message: String,
-    pub hint: String,
-    /// The repository or the server does not have what was asked for.
-    pub is_not_found: bool,
-    /// The server will not let this token push.
-    pub is_denied: bool,
-    /// The API does not take the request's content.
-    pub is_invalid: bool,
+    pub hint: Hint,
+    pub cause: Option<Cause>,
 }
 
 impl Failure {
-    pub fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self {
             message: message.into(),
             hint: hint.into(),
-            is_not_found: false,
-            is_denied: false,
-            is_invalid: false,
+            cause: None,
         }
     }
 
-    pub fn not_found(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn not_found(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
+        Self::new(message, hint).because(Cause::NotFound)
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
         Self {
-            is_not_found: true,
-            ..Self::new(message, hint)
+            cause: Some(cause),
+            ..self
         }
+    }
+
+    pub fn is(&self, cause: Cause) -> bool {
+        self.cause == Some(cause)
     }
 
     /// A file operation that went wrong; `action` completes "cannot …".
@@ -86,11 +88,11 @@ impl Display for Failure {
 #[derive(Clone, Debug)]
 pub struct Warning {
     pub message: String,
-    pub hint: String,
+    pub hint: Hint,
 }
 
 impl Warning {
-    pub fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self {
             message: message.into(),
             hint: hint.into(),
@@ -114,7 +116,18 @@ pub enum Stop {
 
 impl Stop {
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Failed(failure) if failure.is_not_found)
+        self.cause() == Some(Cause::NotFound)
+    }
+
+    /// Several findings have no one cause.
+    pub fn cause(&self) -> Option<Cause> {
+        match self {
+            Self::Failed(failure) => failure.cause,
+            Self::Refused(findings) => match &findings[..] {
+                [only] => only.cause,
+                _ => None,
+            },
+        }
     }
 
     pub fn findings(&self) -> &[Finding] {
@@ -143,7 +156,8 @@ impl Stop {
                     .into_iter()
                     .map(|finding| (finding.message, finding.hint))
                     .unzip();
-                Failure::new(messages.join("; "), hints.join(" "))
+                let hint = hints.into_iter().reduce(Hint::then);
+                Failure::new(messages.join("; "), hint.unwrap_or(Hint::new("")))
             }
         }
     }

@@ -6,6 +6,8 @@ use bstr::BString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::hint::Hint;
+
 /// A rule's name, as in the JSON and under `[levels]`.
 ///
 /// Those below are checked on the way to a change or to the branch. The rules that read a change
@@ -54,10 +56,30 @@ pub struct Finding {
     /// As it is in the tree, which need not be UTF-8.
     pub path: Option<BString>,
     pub message: String,
-    pub hint: String,
+    pub hint: Hint,
     pub permit: Option<Box<Permit>>,
-    /// The pull request was merged, closed or moved, which is nobody's mistake.
-    pub is_outdated: bool,
+    pub cause: Option<Cause>,
+}
+
+/// Why a run stopped, where that changes what happens next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Merged,
+    /// The pull request was closed, or its branch or fork was deleted.
+    Closed,
+    /// The pull request is in the merge queue.
+    Queued,
+    HeadMoved,
+    /// A branch that we would make or replace is somebody else's.
+    NameTaken,
+    /// This token may not push there.
+    Denied,
+    /// The server shows this token no such repository.
+    Hidden,
+    /// The repository or the server does not have what was asked for.
+    NotFound,
+    /// The API does not take the request's content.
+    Invalid,
 }
 
 /// The line of the policy that would let a finding pass.
@@ -102,7 +124,7 @@ impl fmt::Display for Permit {
 }
 
 impl Finding {
-    pub fn new(rule: RuleId, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(rule: RuleId, message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self {
             rule,
             level: Level::Error,
@@ -110,23 +132,27 @@ impl Finding {
             message: message.into(),
             hint: hint.into(),
             permit: None,
-            is_outdated: false,
+            cause: None,
         }
     }
 
     /// A branch or pull request that must not be written to.
-    pub fn target(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn target(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(RuleId::TARGET, message, hint)
     }
 
     /// The branch is not where it was pinned.
-    pub fn lease(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(RuleId::LEASE, message, hint).outdated()
+    pub fn lease(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
+        Self::new(RuleId::LEASE, message, hint).because(Cause::HeadMoved)
     }
 
-    pub fn outdated(self) -> Self {
+    pub fn name_taken(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
+        Self::new(RuleId::LEASE, message, hint).because(Cause::NameTaken)
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
         Self {
-            is_outdated: true,
+            cause: Some(cause),
             ..self
         }
     }

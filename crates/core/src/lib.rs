@@ -22,6 +22,8 @@ pub mod change;
 pub mod error;
 pub mod finding;
 pub mod git;
+pub mod growth;
+pub mod hint;
 pub mod judge;
 pub mod limits;
 mod manifests;

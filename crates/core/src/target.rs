@@ -5,12 +5,16 @@
 //! and only [`check_target`] makes one, from what the server says at the time.
 
 use crate::error::Result;
-use crate::finding::{Finding, RuleId};
+use crate::finding::{Cause, Finding};
 use crate::git::{Branch, CommitId, Refs, Store, history};
+use crate::hint::Hint;
 use crate::plan::{self, Destination, IssueNumber, Plan, RepoName, Signing};
 
-pub const USE_SSH: &str =
-    "Use `--sign ssh`, which signs every kind of change. Nothing is pushed unsigned.";
+pub fn use_ssh() -> Hint {
+    Hint::new("Use ")
+        .flag("sign", "ssh")
+        .text(", which signs every kind of change. Nothing is pushed unsigned.")
+}
 
 /// What the server says now.
 pub struct LiveState<'a> {
@@ -134,7 +138,7 @@ pub fn check_untouched(refs: &Refs, branch: &Branch) -> Result<(), Finding> {
                 tip.short()
             );
             let hint = "Their work is never overwritten. Delete the branch once its pull request is merged or closed.";
-            Err(Finding::new(RuleId::LEASE, message, hint))
+            Err(Finding::name_taken(message, hint))
         }
         _ => Ok(()),
     }
@@ -204,8 +208,8 @@ impl ConversationState {
                 "pull request #{} comes from the fork {name}, which does not allow edits by maintainers",
                 link.number
             ),
-            "Its author can tick \"Allow edits by maintainers\". With `--on-unpushable suggest`, the fix becomes a review.",
-        ))
+            Hint::new("Its author can tick \"Allow edits by maintainers\".").then(or_suggest()),
+        ).because(Cause::Denied))
     }
 
     pub fn link(&self) -> Option<PullLink> {
@@ -227,17 +231,30 @@ impl PullState {
     fn check_open(&self) -> Result<(), Finding> {
         let pull = format!("pull request #{}", self.link.number);
         let reopen = "Reopen it, or put the fix in a new pull request.";
-        let (message, hint) = match (self.status, &self.head) {
-            (PullStatus::Merged, _) => (format!("{pull} is merged"), reopen),
-            (PullStatus::Closed, _) => (format!("{pull} is closed"), reopen),
+        let (message, hint, cause) = match (self.status, &self.head) {
+            (PullStatus::Merged, _) => (format!("{pull} is merged"), reopen, Cause::Merged),
+            (PullStatus::Closed, _) => (format!("{pull} is closed"), reopen, Cause::Closed),
             (PullStatus::Open, HeadRepository::Deleted) => (
                 format!("the fork behind {pull} was deleted"),
                 "Put the fix in a new pull request.",
+                Cause::Closed,
             ),
             (PullStatus::Open, _) => return Ok(()),
         };
-        Err(Finding::target(message, hint).outdated())
+        Err(Finding::target(message, hint).because(cause))
     }
+}
+
+pub fn or_suggest() -> Hint {
+    Hint::new("With ")
+        .flag("on-unpushable", "suggest")
+        .text(", the fix becomes a review.")
+}
+
+fn or_grant(first: &str, grant: &str) -> Hint {
+    Hint::new(format!("{first}, pass "))
+        .flag("grant", grant)
+        .text(format!(", or add `grant = [\"{grant}\"]` to the policy."))
 }
 
 fn check_name(plan: &Plan, branch: &Branch, live: &LiveState) -> Result<(), Finding> {
@@ -248,7 +265,7 @@ fn check_name(plan: &Plan, branch: &Branch, live: &LiveState) -> Result<(), Find
         .as_ref()
         .is_some_and(|default| default.as_str().eq_ignore_ascii_case(branch.as_str()));
     if is_default && !plan.policy.grants_default_branch() {
-        let hint = "Publish to another branch, pass `--grant default-branch`, or add `grant = [\"default-branch\"]` to the policy.";
+        let hint = or_grant("Publish to another branch", "default-branch");
         return Err(Finding::target(
             format!("{branch} is the default branch"),
             hint,
@@ -256,7 +273,10 @@ fn check_name(plan: &Plan, branch: &Branch, live: &LiveState) -> Result<(), Find
     }
     // The grant for the default branch covers its protection too.
     if live.requires_review && !is_default && !plan.policy.grants_protected_branch() {
-        let hint = "Put the fix in a pull request of its own, pass `--grant protected-branch`, or add `grant = [\"protected-branch\"]` to the policy.";
+        let hint = or_grant(
+            "Put the fix in a pull request of its own",
+            "protected-branch",
+        );
         let message = format!("{branch} takes only reviewed changes");
         return Err(Finding::target(message, hint));
     }
@@ -274,7 +294,9 @@ fn check_nothing_in_the_way(branch: &Branch, refs: &Refs) -> Result<(), Finding>
     match refs.tips.keys().find(clashes) {
         Some(other) => Err(Finding::target(
             format!("{branch} cannot be made while the branch {other} exists"),
-            "Delete or rename that branch, or choose another name with --branch.",
+            Hint::new("Delete or rename that branch, or choose another name with ")
+                .flag("branch", "")
+                .text("."),
         )),
         None => Ok(()),
     }
@@ -296,8 +318,9 @@ fn check_on_base_branch(
         Err(stop) if !stop.is_not_found() => Err(stop),
         Ok(false) | Err(_) => {
             let message = format!("the {what}, {}, is not on {branch}", id.short());
-            let hint =
-                "Use a commit of that branch, or name the right branch with `--base-branch`.";
+            let hint = Hint::new("Use a commit of that branch, or name the right branch with ")
+                .flag("base-branch", "")
+                .text(".");
             Err(Finding::target(message, hint).into())
         }
     }
@@ -321,5 +344,5 @@ fn check_signing(plan: &Plan) -> Result<(), Finding> {
 }
 
 pub(crate) fn github_cannot_sign(what: &str) -> Finding {
-    Finding::target(format!("`--sign github` cannot express {what}"), USE_SSH)
+    Finding::target(format!("`--sign github` cannot express {what}"), use_ssh())
 }

@@ -28,6 +28,7 @@ pub mod artifact;
 pub mod connection;
 pub mod github;
 pub mod net;
+pub mod outcome;
 pub mod planner;
 pub mod publish;
 pub mod ref_update;

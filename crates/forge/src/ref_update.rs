@@ -11,7 +11,7 @@ use std::time::Duration;
 use patchgate_core::error::{Failure, Result};
 use patchgate_core::git::{Branch, CommitId, Object, Store};
 use patchgate_core::judge::Approved;
-use patchgate_core::target::{OpenTarget, Record, USE_SSH};
+use patchgate_core::target::{OpenTarget, Record, use_ssh};
 
 use crate::connection::Repository;
 use crate::net::{Backoff, Fault};
@@ -48,7 +48,7 @@ impl ScratchBranch {
         let name = format!("patchgate/signing-{:016x}", RandomState::new().hash_one(()));
         Branch::new(&name)
             .map(Self)
-            .map_err(|cause| Failure::new(cause, USE_SSH))
+            .map_err(|cause| Failure::new(cause, use_ssh()))
     }
 
     pub fn name(&self) -> &Branch {
@@ -82,7 +82,7 @@ impl<'a> RefUpdate<'a> {
                 .ne(approved.message().split_whitespace())
         {
             let message = "the commit that was made is not the one that was judged";
-            return Err(Failure::new(message, USE_SSH).into());
+            return Err(Failure::new(message, use_ssh()).into());
         }
         Ok(Self {
             branch: target.branch(),

@@ -1,44 +1,65 @@
-//! What the steps of a run returned, and the outcome that follows from that.
+//! How a run ended, and the outcome that follows from that.
+//!
+//! Nothing stores the outcome, so it cannot disagree with what happened.
 
 use patchgate_core::error::{Failure, Stop, Warning};
-use patchgate_core::finding::{Finding, RuleId};
+use patchgate_core::finding::Finding;
 use patchgate_core::git::CommitId;
 use patchgate_core::judge::{Judgement, Review};
-use patchgate_core::plan::{Plan, RoundEnd};
+use patchgate_core::plan::{Delivery, Plan};
 use patchgate_core::target::PullLink;
-use serde::{Serialize, Serializer};
 
 use crate::answer::Answer;
 use crate::artifact::{Artifact, Verdict};
+pub use crate::outcome::Outcome;
 
-#[derive(Default)]
 #[must_use]
 pub struct Run {
-    /// The target was checked, and passed each time.
-    pub target_passed: bool,
-    /// The latest one. `None` if there was no patch, or the run did not get that far.
-    pub judgement: Option<Judgement>,
-    /// The newer head that `judgement` is about.
-    pub replayed_onto: Option<CommitId>,
-    pub landing: Option<Landing>,
-    /// In place of a landing.
-    pub suggested: Option<Suggested>,
-    /// Why there is nothing to do any more.
-    pub skipped: Option<String>,
-    /// What ended the run early, other than the judgement.
-    pub stop: Option<Stop>,
-    pub pull_request: Option<PullLink>,
-    pub unfinished: Option<Unfinished>,
-    /// What became of the agent's replies.
-    pub threads: Vec<HandledThread>,
-    /// The status comment is as it should be.
-    pub is_reported: bool,
+    pub ending: Ending,
+    pub target: Target,
+    pub told: Told,
     pub warnings: Vec<Warning>,
 }
 
-/// Why the agent's round does not count as done, though nothing refused it.
+pub enum Ending {
+    Landed(Judged, Landing),
+    Suggested(Judged, Suggested),
+    /// It waits for a writer. `has_comment` says whether a status comment is to offer it.
+    Held {
+        judged: Judged,
+        has_comment: bool,
+    },
+    /// The judgement is the last word: a refusal, no change, or an approval with nowhere to go.
+    Judged(Judged),
+    Unfinished(Unfinished, Option<Judged>),
+    /// Why there is nothing to do any more.
+    Skipped(String),
+    Stopped(Stop, Option<Judged>),
+}
+
+/// A judgement, and the head that it is about.
+pub struct Judged {
+    pub judgement: Judgement,
+    /// `None` for the plan's base.
+    pub replayed_onto: Option<CommitId>,
+}
+
+/// How an approved change got to its branch.
+#[derive(Clone, Copy)]
+pub enum Landing {
+    Pushed(CommitId),
+    /// An earlier run pushed it.
+    Found(CommitId),
+    /// The same, but that run replayed it, or the branch has moved on since.
+    FoundMoved(CommitId),
+    /// A dry run got as far as the push.
+    Ready,
+}
+
+/// Why the job's work does not count as done, though nothing refused it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unfinished {
+    NoPatch,
     NeedsHuman,
     /// It had a task, changed nothing and said nothing. A broken sandbox looks like that.
     NoAnswer,
@@ -59,6 +80,26 @@ pub enum Rest {
     InArtifact,
 }
 
+/// What the server said of the place that the fix is for.
+#[derive(Default)]
+pub struct Target {
+    /// It was checked, and passed each time.
+    pub has_passed: bool,
+    pub pull_request: Option<PullLink>,
+}
+
+/// What came of the effects.
+#[derive(Default)]
+pub struct Told {
+    /// The pull request for a branch that we made.
+    pub opened: Option<PullLink>,
+    pub threads: Vec<HandledThread>,
+    /// The status comment is as it should be.
+    pub is_reported: bool,
+    /// An effect without which the fix reaches nobody.
+    pub failure: Option<Failure>,
+}
+
 pub struct HandledThread {
     pub id: String,
     pub path: String,
@@ -70,36 +111,101 @@ pub struct HandledThread {
     pub unposted: Option<String>,
 }
 
-/// How an approved change got to its branch.
-#[derive(Clone, Copy)]
-pub enum Landing {
-    Pushed(CommitId),
-    /// An earlier run pushed it.
-    Found(CommitId),
-    /// The same, but that run replayed it, or the branch has moved on since.
-    FoundMoved(CommitId),
-    /// A dry run got as far as the push.
-    Ready,
-    /// It waits for a writer. `has_comment` says whether this run is to post a status comment.
-    Held {
-        has_comment: bool,
-    },
+impl From<Judgement> for Judged {
+    fn from(judgement: Judgement) -> Self {
+        Self {
+            judgement,
+            replayed_onto: None,
+        }
+    }
+}
+
+impl Ending {
+    /// For a run that only judges. `None` if there is no patch.
+    pub fn of(judgement: Option<Judgement>) -> Self {
+        match judgement {
+            Some(judgement) => Self::Judged(judgement.into()),
+            None => Self::Unfinished(Unfinished::NoPatch, None),
+        }
+    }
+
+    /// A stop, or a skip where the `on-*` flags ask for one.
+    pub fn stopped(stop: Stop, judged: Option<Judged>, delivery: &Delivery) -> Self {
+        match Outcome::of_stop(&stop, delivery) {
+            Outcome::Skipped => Self::Skipped(stop.into_failure().message),
+            _ => Self::Stopped(stop, judged),
+        }
+    }
+
+    /// The same work, which no longer counts as done. A stop is graver, and stays.
+    pub fn unfinished(self, why: Unfinished) -> Self {
+        match self {
+            Self::Judged(judged) => Self::Unfinished(why, Some(judged)),
+            Self::Unfinished(_, judged) => Self::Unfinished(why, judged),
+            other => other,
+        }
+    }
+
+    pub fn judged(&self) -> Option<&Judged> {
+        match self {
+            Self::Landed(judged, _)
+            | Self::Suggested(judged, _)
+            | Self::Held { judged, .. }
+            | Self::Judged(judged) => Some(judged),
+            Self::Unfinished(_, judged) | Self::Stopped(_, judged) => judged.as_ref(),
+            Self::Skipped(_) => None,
+        }
+    }
+
+    fn stop(&self) -> Option<&Stop> {
+        match self {
+            Self::Stopped(stop, _) => Some(stop),
+            _ => match &self.judged()?.judgement {
+                Judgement::Stopped { stop, .. } => Some(stop),
+                _ => None,
+            },
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        // What the flags could make of a stop, they have made of it by now.
+        let of_stop = |stop| Outcome::of_stop(stop, &Delivery::default());
+        match self {
+            Self::Landed(_, Landing::Pushed(_)) => Outcome::Published,
+            Self::Landed(_, Landing::Found(_) | Landing::FoundMoved(_)) => {
+                Outcome::AlreadyPublished
+            }
+            Self::Landed(_, Landing::Ready) => Outcome::Approved,
+            Self::Suggested(..) => Outcome::Suggested,
+            Self::Held { .. } => Outcome::Held,
+            Self::Judged(judged) => match &judged.judgement {
+                Judgement::Approved(..) => Outcome::Approved,
+                Judgement::NoChange(_) => Outcome::NoChange,
+                Judgement::Refused(_) => Outcome::Refused,
+                Judgement::Stopped { stop, .. } => of_stop(stop),
+            },
+            Self::Unfinished(Unfinished::NeedsHuman, _) => Outcome::NeedsHuman,
+            Self::Unfinished(Unfinished::NoPatch | Unfinished::NoAnswer, _) => Outcome::NoPatch,
+            Self::Skipped(_) => Outcome::Skipped,
+            Self::Stopped(stop, _) => of_stop(stop),
+        }
+    }
+}
+
+impl From<Ending> for Run {
+    fn from(ending: Ending) -> Self {
+        Self {
+            ending,
+            target: Target::default(),
+            told: Told::default(),
+            warnings: Vec::new(),
+        }
+    }
 }
 
 impl Run {
     pub fn stopped(stop: impl Into<Stop>) -> Self {
-        Self {
-            stop: Some(stop.into()),
-            ..Self::default()
-        }
-    }
-
-    /// A run that only judges.
-    pub fn judged(judgement: Option<Judgement>) -> Self {
-        Self {
-            judgement,
-            ..Self::default()
-        }
+        Ending::Stopped(stop.into(), None).into()
     }
 
     /// Takes in what the artifact says beside its patch. That can only turn success into less.
@@ -107,99 +213,88 @@ impl Run {
         self.warnings.extend(artifact.warnings());
         let is_silent = !artifact.answer.as_ref().is_some_and(Answer::says_something);
         let did_nothing = match self.outcome() {
-            Outcome::NoChange => plan.task.is_some() && self.replayed_onto.is_none(),
+            Outcome::NoChange => plan.task.is_some() && self.replayed_onto().is_none(),
             Outcome::NoPatch => artifact.verdict == Some(Verdict::NoAnswer),
             _ => false,
         };
         if artifact.needs_human() {
-            self.unfinished = Some(Unfinished::NeedsHuman);
+            self.ending = self.ending.unfinished(Unfinished::NeedsHuman);
         } else if did_nothing && is_silent {
-            self.unfinished = Some(Unfinished::NoAnswer);
+            self.ending = self.ending.unfinished(Unfinished::NoAnswer);
             self.warnings.push(no_answer());
         }
         self
     }
 
-    /// What a pull request that was merged, closed or moved no longer needs is no failure.
-    pub fn skipped_if_outdated(self) -> Self {
-        match self.stop.as_ref().map(Stop::findings) {
-            Some([finding]) if finding.is_outdated => Self {
-                skipped: Some(finding.message.clone()),
-                pull_request: self.pull_request,
-                ..Self::default()
-            },
-            _ => self,
-        }
-    }
-
-    /// Nothing stores the outcome, so it cannot disagree with what happened.
     pub fn outcome(&self) -> Outcome {
-        if let Some(stop) = &self.stop {
-            return Outcome::of_stop(stop);
-        }
-        if self.skipped.is_some() {
-            return Outcome::Skipped;
-        }
-        if self.suggested.is_some() {
-            return Outcome::Suggested;
-        }
-        match self.unfinished {
-            Some(Unfinished::NeedsHuman) => return Outcome::NeedsHuman,
-            Some(Unfinished::NoAnswer) => return Outcome::NoPatch,
-            None => {}
-        }
-        match (self.landing, &self.judgement) {
-            (Some(Landing::Pushed(_)), _) => Outcome::Published,
-            (Some(Landing::Found(_) | Landing::FoundMoved(_)), _) => Outcome::AlreadyPublished,
-            (Some(Landing::Held { .. }), _) => Outcome::Held,
-            (_, Some(Judgement::Approved(..))) => Outcome::Approved,
-            (_, Some(Judgement::NoChange(_))) => Outcome::NoChange,
-            (_, Some(Judgement::Refused(_))) => Outcome::Refused,
-            (_, Some(Judgement::Stopped { stop, .. })) => Outcome::of_stop(stop),
-            (_, None) => Outcome::NoPatch,
+        match self.told.failure {
+            Some(_) => Outcome::Failed,
+            None => self.ending.outcome(),
         }
     }
 
     /// The commit on the branch, even if a later step failed.
     pub fn commit(&self) -> Option<CommitId> {
-        match self.landing? {
-            Landing::Pushed(commit) | Landing::Found(commit) | Landing::FoundMoved(commit) => {
-                Some(commit)
-            }
-            Landing::Ready | Landing::Held { .. } => None,
+        match self.ending {
+            Ending::Landed(
+                _,
+                Landing::Pushed(id) | Landing::Found(id) | Landing::FoundMoved(id),
+            ) => Some(id),
+            _ => None,
         }
     }
 
     /// Whether the branch ends with the very commit that the agent made, on the head that it saw.
     pub fn is_as_made(&self) -> bool {
-        self.replayed_onto.is_none()
-            && matches!(self.landing, Some(Landing::Pushed(_) | Landing::Found(_)))
+        self.replayed_onto().is_none()
+            && matches!(
+                self.ending,
+                Ending::Landed(_, Landing::Pushed(_) | Landing::Found(_))
+            )
+    }
+
+    pub fn judgement(&self) -> Option<&Judgement> {
+        Some(&self.ending.judged()?.judgement)
+    }
+
+    pub fn replayed_onto(&self) -> Option<CommitId> {
+        self.ending.judged()?.replayed_onto
     }
 
     pub fn review(&self) -> Option<&Review> {
-        self.judgement.as_ref()?.review()
+        self.judgement()?.review()
+    }
+
+    pub fn suggested(&self) -> Option<&Suggested> {
+        match &self.ending {
+            Ending::Suggested(_, suggested) => Some(suggested),
+            _ => None,
+        }
+    }
+
+    pub fn pull_request(&self) -> Option<&PullLink> {
+        self.told
+            .opened
+            .as_ref()
+            .or(self.target.pull_request.as_ref())
     }
 
     /// Errors first.
     pub fn findings(&self) -> Vec<&Finding> {
-        let mut findings: Vec<_> = self.stop.iter().flat_map(Stop::findings).collect();
-        findings.extend(self.judgement.iter().flat_map(Judgement::findings));
+        let mut findings = Vec::new();
+        if let Ending::Stopped(stop, _) = &self.ending {
+            findings.extend(stop.findings());
+        }
+        findings.extend(self.judgement().into_iter().flat_map(Judgement::findings));
         findings.sort_by_key(|finding| finding.level);
         findings
     }
 
     /// Why the outcome is `failed`.
     pub fn failure(&self) -> Option<&Failure> {
-        match (&self.stop, &self.judgement) {
-            (Some(Stop::Failed(failure)), _) => Some(failure),
-            (
-                None,
-                Some(Judgement::Stopped {
-                    stop: Stop::Failed(failure),
-                    ..
-                }),
-            ) => Some(failure),
-            _ => None,
+        match (&self.told.failure, self.ending.stop()) {
+            (Some(failure), _) | (None, Some(Stop::Failed(failure))) => Some(failure),
+            (None, _) => None,
         }
     }
 }
@@ -209,88 +304,4 @@ pub fn no_answer() -> Warning {
         "an agent whose sandbox or tools are broken changes nothing and says nothing",
         "Read the log of the execute job. An agent that finds nothing to change must say why, in the `report` of its answer.",
     )
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Published,
-    Approved,
-    AlreadyPublished,
-    Suggested,
-    Held,
-    NoChange,
-    Skipped,
-    Refused,
-    NoPatch,
-    NeedsHuman,
-    Stale,
-    Failed,
-}
-
-impl Outcome {
-    fn of_stop(stop: &Stop) -> Self {
-        match stop {
-            Stop::Failed(_) => Self::Failed,
-            Stop::Refused(findings) if findings.iter().any(|found| found.rule == RuleId::LEASE) => {
-                Self::Stale
-            }
-            Stop::Refused(_) => Self::Refused,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Published => "published",
-            Self::Approved => "approved",
-            Self::AlreadyPublished => "already-published",
-            Self::Suggested => "suggested",
-            Self::Held => "held",
-            Self::NoChange => "no-change",
-            Self::Skipped => "skipped",
-            Self::Refused => "refused",
-            Self::NoPatch => "no-patch",
-            Self::NeedsHuman => "needs-human",
-            Self::Stale => "stale",
-            Self::Failed => "failed",
-        }
-    }
-
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Published
-            | Self::Approved
-            | Self::AlreadyPublished
-            | Self::NoChange
-            | Self::Suggested
-            | Self::Held
-            | Self::Skipped => 0,
-            Self::Refused | Self::NoPatch | Self::NeedsHuman => 1,
-            Self::Stale => 3,
-            Self::Failed => 4,
-        }
-    }
-
-    pub fn round_end(self) -> RoundEnd {
-        match self {
-            Self::Published
-            | Self::Approved
-            | Self::AlreadyPublished
-            | Self::NoChange
-            | Self::Suggested => RoundEnd::Done,
-            Self::NeedsHuman => RoundEnd::NeedsHuman,
-            Self::Held => RoundEnd::Held,
-            Self::Stale | Self::Skipped => RoundEnd::Overtaken,
-            Self::Refused | Self::NoPatch | Self::Failed => RoundEnd::Failed,
-        }
-    }
-
-    pub fn is_success(self) -> bool {
-        self.exit_code() == 0
-    }
-}
-
-impl Serialize for Outcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
 }

@@ -1,15 +1,9 @@
 //! The bytes that the untrusted job offers, hashed and parsed once.
 
-use std::fmt;
-
 use bytes::Bytes;
-use serde::{Deserialize, Serialize, Serializer};
-use sha2::{Digest, Sha256};
 
 use crate::finding::Finding;
-use crate::git::ObjectId;
-use crate::patch::Patch;
-use crate::text;
+use crate::patch::{Patch, PatchDigest};
 
 pub struct Candidate {
     pub digest: PatchDigest,
@@ -21,38 +15,9 @@ impl Candidate {
     pub fn new(bytes: impl Into<Bytes>) -> Self {
         let bytes = bytes.into();
         Self {
-            digest: PatchDigest(Sha256::digest(&bytes).into()),
+            digest: PatchDigest::of(&bytes),
             size: bytes.len(),
             patch: Patch::parse(bytes),
         }
-    }
-}
-
-/// The SHA-256 of a patch file, as in our commits' trailer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct PatchDigest([u8; 32]);
-
-/// Only a whole digest counts: a patch whose digest starts like another's is easily made.
-impl TryFrom<String> for PatchDigest {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let id = ObjectId::from_hex(text.trim_start_matches("sha256:").as_bytes()).ok();
-        id.and_then(|id| id.as_bytes().try_into().ok())
-            .map(Self)
-            .ok_or_else(|| "write the patch's whole digest, which has 64 hex digits".into())
-    }
-}
-
-impl fmt::Display for PatchDigest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::hex(&self.0))
-    }
-}
-
-impl Serialize for PatchDigest {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

@@ -1,18 +1,12 @@
 //! Which message the commit gets.
 
-use super::PatchDigest;
 use crate::git::{TRAILER, trailer_key};
+use crate::patch::PatchDigest;
 use crate::plan::Plan;
+use crate::rules::Message;
 
 /// A patch may not speak for a person, or pass for an earlier commit of ours.
 const DROPPED: [&str; 3] = ["co-authored-by", "signed-off-by", "patchgate-"];
-
-/// A commit message, and whether it came from the untrusted side.
-#[derive(Clone, Debug)]
-pub struct Message {
-    pub text: String,
-    pub from_patch: bool,
-}
 
 /// The plan's message, else the patch's, else the policy's default.
 pub fn choose(plan: &Plan, from_patch: Option<&str>) -> Message {

@@ -10,8 +10,7 @@ mod message;
 mod review;
 mod shown_diff;
 
-pub use self::candidate::{Candidate, PatchDigest};
-pub use self::message::Message;
+pub use self::candidate::Candidate;
 pub use self::review::{FileSummary, Review};
 pub use self::shown_diff::ShownDiff;
 use crate::change::Change;
@@ -19,9 +18,10 @@ use crate::error::{Result, Stop};
 use crate::finding::{Finding, RuleId};
 use crate::git::history::{self, Range};
 use crate::git::{Commit, CommitId, Identity, Store, TreeId, merge, merge_commits};
-use crate::patch;
-use crate::plan::{History, Plan, rounds};
-use crate::rules::{self, Case, Growth};
+use crate::growth::{Growth, History};
+use crate::patch::{self, PatchDigest};
+use crate::plan::{Plan, rounds};
+use crate::rules::{self, Case, Message};
 use crate::secrets::Scanner;
 
 #[must_use]

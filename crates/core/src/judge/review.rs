@@ -6,8 +6,8 @@ use super::ShownDiff;
 use crate::change::FileChange;
 use crate::finding::{Finding, Level};
 use crate::git::{CommitId, TreeId, lines};
-use crate::plan::Round;
-use crate::rules::{Allowance, Growth, RuleResult, Unlocked};
+use crate::growth::{Allowance, Growth, Round};
+use crate::rules::{RuleResult, Unlocked};
 
 pub struct Review {
     /// The tree that was judged.
@@ -57,7 +57,7 @@ impl Review {
                 .filter(|finding| finding.is_error())
             {
                 finding.level = Level::Warn;
-                finding.hint = format!("{approver} approved this patch all the same.");
+                finding.hint = format!("{approver} approved this patch all the same.").into();
                 finding.permit = None;
             }
         }

@@ -6,6 +6,7 @@
 
 mod apply;
 mod binary;
+mod digest;
 mod header;
 mod hunks;
 mod mail;
@@ -18,6 +19,7 @@ mod write_diff;
 use bytes::Bytes;
 
 pub use self::apply::apply;
+pub use self::digest::PatchDigest;
 use self::reader::{Reader, malformed};
 use self::saved::Saved;
 use self::section::Section;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cursor, PinnedThread, Plan, RunId};
 use crate::git::CommitId;
-use crate::judge::PatchDigest;
+use crate::patch::PatchDigest;
 use crate::policy::Hold;
 
 impl Plan {

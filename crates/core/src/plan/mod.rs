@@ -23,13 +23,15 @@ pub use self::destination::{
 };
 pub use self::origin::Origin;
 pub use self::path_set::PathSet;
-pub use self::rounds::{History, Round};
 pub use self::survey::{Survey, SurveyDepth};
 pub use self::task::{Cursor, PinnedThread, Progress, RoundEnd, Stamp, Task};
 use crate::error::{Error, Result, Stop, UsageError, Warning};
+use crate::finding::Cause;
 use crate::finding::Finding;
 use crate::git::history::Range;
 use crate::git::{CommitId, Identity, Store, merge_commits};
+use crate::growth::History;
+use crate::hint::Hint;
 use crate::policy::{self, Glob, LoadedPolicy, Matchers, Policy, PolicySource};
 
 pub struct Plan {
@@ -232,14 +234,18 @@ impl Plan {
         }
         match merge_commits::merge(store, self.base, base_tip) {
             Ok(merged) => self.conflicts = Some(!merged.conflicts.is_empty()),
-            Err(Stop::Failed(failure)) if !failure.is_not_found => return Err(failure.into()),
+            Err(Stop::Failed(failure)) if !failure.is(Cause::NotFound) => {
+                return Err(failure.into());
+            }
             // A merge that we cannot make is no reason to stop a round that may not need it.
             Err(stop) => self.warnings.push(Warning::new(
                 format!(
                     "cannot tell whether the pull request conflicts: {}",
                     stop.into_failure()
                 ),
-                "`--merge if-conflicts` plans no merge then. Merge the base branch by hand.",
+                Hint::new("With ")
+                    .flag("merge", "if-conflicts")
+                    .text(", no merge is planned then. Merge the base branch by hand."),
             )),
         }
         Ok(Some(base_tip))
@@ -278,7 +284,9 @@ impl Plan {
 pub fn no_base_branch() -> Finding {
     Finding::target(
         "the base branch does not exist",
-        "Name one that does with `--base-branch`.",
+        Hint::new("Name one that does with ")
+            .flag("base-branch", "")
+            .text("."),
     )
 }
 

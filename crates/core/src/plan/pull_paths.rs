@@ -8,6 +8,7 @@ use super::{Opener, PathSet, Plan, Unlocks};
 use crate::error::{Result, Warning};
 use crate::git::history::Range;
 use crate::git::{self, Commit, CommitId, Store};
+use crate::hint::Hint;
 use crate::policy::PullRequestPaths;
 
 /// Sets the footprint and the unlocks.
@@ -31,8 +32,9 @@ pub fn widen(store: &mut Store, plan: &mut Plan, range: &Range, opener: Opener) 
     if plan.policy.footprint.pull_request != PullRequestPaths::Off && !is_ours {
         if paths.is_empty() {
             let message = format!("{why_empty}, so it adds nothing to the footprint");
-            let hint =
-                "A fix may touch only tests and the policy's `allow`. Pass `--allow` for more.";
+            let hint = Hint::new("A fix may touch only tests and the policy's `allow`. Pass ")
+                .flag("allow", "")
+                .text(" for more.");
             plan.warnings.push(Warning::new(message, hint));
         }
         let areas = paths

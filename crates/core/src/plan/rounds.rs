@@ -3,36 +3,16 @@
 //! A limit on each patch is no limit if a bot can push a hundred of them. Anyone can write our
 //! trailer, so it only helps to pick the commits to count. Their growth is measured from their trees.
 
-use serde::{Deserialize, Serialize};
-
 use super::Plan;
 use super::maker::Maker;
 use crate::change::Change;
 use crate::error::Result;
 use crate::git::history::Range;
 use crate::git::{self, CommitId, Store, merge_commits};
-use crate::rules::Growth;
+use crate::growth::{Growth, History, Round};
 
 /// Each can cost a request.
 const MAX_BOT_COMMITS: usize = 100;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct History {
-    /// Oldest first.
-    pub rounds: Vec<Round>,
-    /// How many there are since a person last added work.
-    pub in_a_row: usize,
-}
-
-/// A round that shrank the code counts as zero.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Round {
-    pub commit: CommitId,
-    pub net_lines: u32,
-    pub test_net_lines: u32,
-}
 
 /// The plan's history, followed by the commits of `range`.
 pub fn extended(store: &mut Store, plan: &Plan, range: &Range) -> Result<History> {

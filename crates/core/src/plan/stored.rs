@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
-    Approval, Delivery, Destination, History, Home, IssueNumber, PathSet, Plan, RepoName, RunId,
-    Survey, Task, Unlocks,
+    Approval, Delivery, Destination, Home, IssueNumber, PathSet, Plan, RepoName, RunId, Survey,
+    Task, Unlocks,
 };
 use crate::error::UsageError;
 use crate::git::{Branch, CommitId, Identity};
+use crate::growth::History;
 use crate::policy::{Matchers, Policy};
 
 /// Version 2 is version 1 with a task, an approval or a standing pull request.

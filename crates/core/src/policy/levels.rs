@@ -1,4 +1,4 @@
-//! The `[levels]` table. Its keys come from the table of rules, so a new rule needs nothing here.
+//! The `[levels]` table, and which rules it can name.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,9 +9,39 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::finding::{Level, RuleId};
-use crate::rules;
 
-static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| rules::adjustable().map(|id| id.0).collect());
+/// Each with its default. A new rule that honest work could meet only warns, so that an upgrade
+/// changes no policy's meaning.
+pub(crate) const ADJUSTABLE: [(&str, Level); 12] = [
+    ("footprint", Level::Error),
+    ("protected-path", Level::Error),
+    ("dependency", Level::Error),
+    ("growth", Level::Error),
+    ("file-kind", Level::Error),
+    ("portable-path", Level::Error),
+    ("hidden-text", Level::Error),
+    ("secret", Level::Error),
+    ("commit-message", Level::Error),
+    ("round-limit", Level::Error),
+    ("weakened-tests", Level::Warn),
+    ("build-script", Level::Warn),
+];
+/// The rules that guard the commit itself, and have no level.
+pub(crate) const FIXED: [&str; 10] = [
+    "approval",
+    "base-mismatch",
+    "conflict-marker",
+    "flattened-merge",
+    "lease",
+    "limit",
+    "malformed-patch",
+    "policy-file",
+    "target",
+    "unsafe-path",
+];
+
+static KEYS: LazyLock<[&str; ADJUSTABLE.len()]> =
+    LazyLock::new(|| ADJUSTABLE.map(|(name, _)| name));
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(transparent)]
@@ -19,10 +49,9 @@ pub struct Levels(BTreeMap<Key, Level>);
 
 impl Levels {
     pub fn of(&self, rule: RuleId) -> Level {
-        self.0
-            .get(&Key(rule))
-            .copied()
-            .unwrap_or(rules::default_level(rule))
+        let default = ADJUSTABLE.iter().find(|(name, _)| *name == rule.0);
+        let level = self.0.get(&Key(rule)).or(default.map(|(_, level)| level));
+        level.copied().unwrap_or(Level::Error)
     }
 }
 
@@ -33,9 +62,9 @@ struct Key(RuleId);
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
-        match rules::adjustable().find(|id| id.0 == name) {
-            Some(id) => Ok(Self(id)),
-            None => Err(D::Error::unknown_field(&name, &KEYS)),
+        match KEYS.iter().find(|key| **key == name) {
+            Some(key) => Ok(Self(RuleId(key))),
+            None => Err(D::Error::unknown_field(&name, &*KEYS)),
         }
     }
 }
@@ -43,7 +72,7 @@ impl<'de> Deserialize<'de> for Key {
 /// A plan spells out every level, also those that the file leaves at their default.
 impl Serialize for Levels {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(rules::adjustable().map(|id| (id.0, self.of(id))))
+        serializer.collect_map(KEYS.map(|key| (key, self.of(RuleId(key)))))
     }
 }
 
@@ -54,13 +83,10 @@ impl JsonSchema for Levels {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut properties = BTreeMap::new();
-        for rule in rules::adjustable() {
+        for (name, default) in ADJUSTABLE {
             let mut level = generator.subschema_for::<Level>();
-            level.insert(
-                "default".into(),
-                serde_json::json!(rules::default_level(rule)),
-            );
-            properties.insert(rule.0, level);
+            level.insert("default".into(), serde_json::json!(default));
+            properties.insert(name, level);
         }
         json_schema!({
             "description": "`error`, `warn` or `off` for each policy rule. Integrity rules cannot be relaxed.",

@@ -4,7 +4,7 @@ mod classes;
 mod file;
 pub mod fold;
 mod globs;
-mod levels;
+pub(crate) mod levels;
 mod matchers;
 mod parse;
 mod profile;

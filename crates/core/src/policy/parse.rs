@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 use super::Policy;
 use super::validate::InvalidValue;
 use crate::error::UsageError;
-use crate::{rules, text};
+use crate::text;
 
 const SEE_DOCS: &str = "docs/policy.md lists every key and value.";
 const TYPOGRAPHIC: [char; 5] = ['“', '”', '‘', '’', '\u{a0}'];
@@ -104,7 +104,7 @@ fn explain(message: &str, path: &[String]) -> UsageError {
 
 /// The hint for a key that is spelled right, but is not allowed where it stands.
 fn misplaced(key: &str, path: &[String]) -> Option<String> {
-    if path.iter().any(|table| table == "levels") && rules::exists(key) {
+    if path.iter().any(|table| table == "levels") && super::levels::FIXED.contains(&key) {
         return Some("That is an integrity rule, and cannot be relaxed. Remove the line.".into());
     }
     if key == "grant" {

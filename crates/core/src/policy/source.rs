@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 
 use super::{POLICY_PATH, Policy};
 use crate::error::{Error, Stop, UsageError};
+use crate::finding::Cause;
 use crate::git::{CommitId, Refs, Store, TreeId, tree};
 use crate::text;
 
@@ -33,7 +34,7 @@ impl LoadedPolicy {
         let mut not_found = None;
         for source in sources {
             match source.read(store) {
-                Err(Error::Stop(Stop::Failed(failure))) if failure.is_not_found => {
+                Err(Error::Stop(Stop::Failed(failure))) if failure.is(Cause::NotFound) => {
                     not_found = Some(failure)
                 }
                 other => return other,

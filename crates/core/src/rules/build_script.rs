@@ -5,7 +5,7 @@ use crate::finding::RuleId;
 
 pub const RULE: Rule = Rule {
     id: RuleId("build-script"),
-    applies: Applies::AsAdvice,
+    applies: Applies::ByPolicy,
     check,
 };
 

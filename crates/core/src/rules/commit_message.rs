@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 
 use super::{Applies, Case, Rule, Violation};
 use crate::finding::{Permit, RuleId};
-use crate::judge::Message;
+use crate::hint::Hint;
 use crate::plan::Plan;
 
 pub const RULE: Rule = Rule {
@@ -28,6 +28,13 @@ static CLOSES: Pattern = LazyLock::new(|| {
     Regex::new(r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]*(?<issue>(?:#|gh-|(?<elsewhere>[\w.-]+/[\w.-]+#|https?://(?u:[[:^space:]])+/(?:issues|pulls?)/))(?<number>\d+))").ok()
 });
 
+/// A commit message, and whether it came from the untrusted side.
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub text: String,
+    pub from_patch: bool,
+}
+
 fn check(case: &Case) -> Vec<Violation> {
     violations(case.plan, case.message)
 }
@@ -41,14 +48,17 @@ pub fn violations(plan: &Plan, message: &Message) -> Vec<Violation> {
     if let Some(wanted) = unmet_convention(plan, text) {
         violations.push(Violation::permitted_by(
             format!("the subject is not {wanted}"),
-            "Reword it, pass `--message TEXT`",
+            Hint::new("Reword it, pass ").flag("message", "TEXT"),
             Permit::new("commit", "subject", "any"),
         ));
     }
     let mut refuse = |cause: &str, hint: &str| {
         violations.push(Violation::new(
             cause,
-            format!("{hint}, or pass `--message TEXT`."),
+            Hint::new(hint)
+                .text(", or pass ")
+                .flag("message", "TEXT")
+                .text("."),
         ));
     };
     if SKIPS_CI.as_ref().is_none_or(|regex| regex.is_match(text)) {

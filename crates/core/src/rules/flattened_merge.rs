@@ -2,6 +2,7 @@
 
 use super::{Applies, Case, Rule, Violation};
 use crate::finding::RuleId;
+use crate::hint::Hint;
 
 pub const RULE: Rule = Rule {
     id: RuleId::BASE_MISMATCH,
@@ -15,6 +16,8 @@ fn check(case: &Case) -> Vec<Violation> {
     };
     vec![Violation::new(
         format!("the patch merges {id}, and one parent would flatten that merge"),
-        format!("Pass `--merge {id}`, or the plan of that round."),
+        Hint::new("Pass ")
+            .flag("merge", id)
+            .text(", or the plan of that round."),
     )]
 }

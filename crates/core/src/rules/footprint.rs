@@ -3,6 +3,7 @@
 use super::{Applies, Case, Rule, Violation};
 use crate::finding::{Permit, RuleId};
 use crate::git::tree;
+use crate::hint::Hint;
 use crate::policy::{Glob, PullRequestPaths};
 use crate::text;
 
@@ -46,10 +47,10 @@ fn violation(allowed: &[Glob], path: &[u8]) -> Violation {
         return Violation::new(message, hint);
     }
     let glob = Glob::literal(&String::from_utf8_lossy(path));
-    let first = format!("Leave it alone, pass `--allow {}`", text::shell_word(&glob));
+    let first = Hint::new("Leave it alone, pass ").flag("allow", text::shell_word(&glob));
     Violation::permitted_by(
         message,
-        &first,
+        first,
         Permit::new("footprint", "extra", vec![glob]),
     )
 }

@@ -26,16 +26,16 @@ mod weakened_tests;
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 
-pub use self::commit_message::{is_conventional, mended};
-pub use self::growth::{Allowance, Growth};
+pub use self::commit_message::{Message, is_conventional, mended};
 pub use self::protected_path::Unlocked;
 pub(crate) use self::protected_path::unlocked;
 pub use self::secret::{files_with_credentials, holds_credential};
 use crate::change::{Change, FileChange};
 use crate::finding::{Finding, Level, Permit, RuleId};
 use crate::git::CommitId;
-use crate::judge::Message;
-use crate::plan::{History, Plan};
+use crate::growth::{Allowance, History};
+use crate::hint::Hint;
+use crate::plan::Plan;
 use crate::policy::Policy;
 use crate::secrets::Scanner;
 
@@ -96,15 +96,13 @@ struct Rule {
 enum Applies {
     Always,
     ToMerges,
-    /// At the level that the policy sets for it, which is `error` by default.
+    /// At the level that the policy sets for it. `policy/levels.rs` has the default.
     ByPolicy,
-    /// The same, but `warn` by default.
-    AsAdvice,
 }
 
 struct Violation {
     message: String,
-    hint: String,
+    hint: Hint,
     path: Option<BString>,
     permit: Option<Box<Permit>>,
     /// The highest level that this is reported at.
@@ -112,7 +110,7 @@ struct Violation {
 }
 
 impl Violation {
-    fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    fn new(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self {
             message: message.into(),
             hint: hint.into(),
@@ -123,10 +121,10 @@ impl Violation {
     }
 
     /// `first` is what to try before a change to the policy, such as "Leave it alone".
-    fn permitted_by(message: impl Into<String>, first: &str, permit: Permit) -> Self {
+    fn permitted_by(message: impl Into<String>, first: impl Into<Hint>, permit: Permit) -> Self {
         Self {
             permit: Some(Box::new(permit.clone())),
-            ..Self::new(message, format!("{first}, or put {permit}."))
+            ..Self::new(message, first.into().text(format!(", or put {permit}.")))
         }
     }
 
@@ -149,12 +147,8 @@ impl Rule {
     fn level(&self, policy: &Policy) -> Level {
         match self.applies {
             Applies::Always | Applies::ToMerges => Level::Error,
-            Applies::ByPolicy | Applies::AsAdvice => policy.levels.of(self.id),
+            Applies::ByPolicy => policy.levels.of(self.id),
         }
-    }
-
-    fn is_adjustable(&self) -> bool {
-        matches!(self.applies, Applies::ByPolicy | Applies::AsAdvice)
     }
 
     /// Runs `check`, unless the policy turns this rule off.
@@ -170,7 +164,7 @@ impl Rule {
             message: violation.message,
             hint: violation.hint,
             permit: violation.permit,
-            is_outdated: false,
+            cause: None,
         };
         check().into_iter().map(finding).collect()
     }
@@ -194,7 +188,7 @@ pub(crate) fn run_all(case: &Case) -> Vec<RuleResult> {
         .map(|rule| RuleResult {
             id: rule.id,
             is_off: rule.level(policy) == Level::Off,
-            can_be_lifted: rule.is_adjustable() && rule.id != SECRET,
+            can_be_lifted: rule.applies == Applies::ByPolicy && rule.id != SECRET,
             findings: rule.findings(policy, || (rule.check)(case)),
         })
         .collect();
@@ -218,36 +212,6 @@ pub fn spent_budgets(plan: &Plan) -> Vec<Finding> {
     findings
 }
 
-/// The rules whose level the policy sets.
-pub(crate) fn adjustable() -> impl Iterator<Item = RuleId> {
-    RULES
-        .iter()
-        .filter(|rule| rule.is_adjustable())
-        .map(|rule| rule.id)
-}
-
-pub(crate) fn default_level(id: RuleId) -> Level {
-    let is_advice = |rule: &Rule| rule.id == id && rule.applies == Applies::AsAdvice;
-    if RULES.iter().any(is_advice) {
-        Level::Warn
-    } else {
-        Level::Error
-    }
-}
-
-/// Whether any rule has this name, in the table or outside it.
-pub(crate) fn exists(name: &str) -> bool {
-    let others =
-        RuleId::OF_APPLYING
-            .into_iter()
-            .chain([RuleId::TARGET, RuleId::LEASE, RuleId::APPROVAL]);
-    RULES
-        .iter()
-        .map(|rule| rule.id)
-        .chain(others)
-        .any(|id| id.0 == name)
-}
-
 /// The number and text of the first line that `matches` and that the file did not have before.
 fn first_added_line(file: &FileChange, matches: impl Fn(&[u8]) -> bool) -> Option<(usize, &[u8])> {
     let mut before: HashMap<&[u8], usize> = HashMap::default();
@@ -263,4 +227,20 @@ fn first_added_line(file: &FileChange, matches: impl Fn(&[u8]) -> bool) -> Optio
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Applies, RULES};
+    use crate::policy::levels::{ADJUSTABLE, FIXED};
+
+    #[test]
+    fn the_policy_knows_every_rule_and_which_have_a_level() {
+        let (adjustable, fixed): (Vec<_>, Vec<_>) = RULES
+            .iter()
+            .partition(|rule| rule.applies == Applies::ByPolicy);
+        let names = Vec::from_iter(adjustable.iter().map(|rule| rule.id.0));
+        assert_eq!(names, ADJUSTABLE.map(|(name, _)| name));
+        assert!(fixed.iter().all(|rule| FIXED.contains(&rule.id.0)));
+    }
 }

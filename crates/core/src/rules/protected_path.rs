@@ -6,6 +6,7 @@ use super::{Applies, Case, Rule, Violation};
 use crate::change::Change;
 use crate::finding::{Permit, RuleId};
 use crate::git::FileMode;
+use crate::hint::Hint;
 use crate::plan::{Access, Plan};
 use crate::policy::Glob;
 
@@ -56,8 +57,8 @@ fn check(case: &Case) -> Vec<Violation> {
 pub(super) fn needing_grants(message: String, names: &[&str], path: &[u8]) -> Violation {
     let glob = Glob::literal(&String::from_utf8_lossy(path));
     let permit = Permit::named("grant-for", names.first().unwrap_or(&""), vec![glob]);
-    let first = format!("Leave it alone, pass `--grant {}`", names.join(","));
-    Violation::permitted_by(message, &first, permit).at(path)
+    let first = Hint::new("Leave it alone, pass ").flag("grant", names.join(","));
+    Violation::permitted_by(message, first, permit).at(path)
 }
 
 /// A protected path that may change only because of what the pull request changes.

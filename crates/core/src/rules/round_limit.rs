@@ -2,7 +2,7 @@
 
 use super::{Applies, Case, Rule, Violation};
 use crate::finding::RuleId;
-use crate::plan::History;
+use crate::growth::History;
 use crate::policy::Policy;
 use crate::text;
 

@@ -16,7 +16,7 @@ use crate::text;
 
 pub const RULE: Rule = Rule {
     id: RuleId("weakened-tests"),
-    applies: Applies::AsAdvice,
+    applies: Applies::ByPolicy,
     check,
 };
 

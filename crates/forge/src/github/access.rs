@@ -1,6 +1,7 @@
 //! Who may push: the token, and the person who asked for the run.
 
 use patchgate_core::error::{Failure, Result};
+use patchgate_core::finding::Cause;
 use patchgate_core::finding::Finding;
 use patchgate_core::plan::RepoName;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -38,11 +39,7 @@ impl Api {
             let login = &self.viewer()?.login;
             let message = format!("the token's user, {login}, cannot push to {name}");
             let hint = "Give that user write access, and the token `contents: write`.";
-            return Err(Failure {
-                is_denied: true,
-                ..Failure::new(message, hint)
-            }
-            .into());
+            return Err(Failure::new(message, hint).because(Cause::Denied).into());
         }
         Ok(())
     }
@@ -69,7 +66,7 @@ impl Api {
         match self.get::<Access>(&route, "metadata: read") {
             Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "write")),
             // If the repository is there, the login is no user's, as for a bot or an organisation.
-            Err(failure) if failure.is_not_found => self.current_name().map(|_| false),
+            Err(failure) if failure.is(Cause::NotFound) => self.current_name().map(|_| false),
             Err(failure) => Err(failure),
         }
     }

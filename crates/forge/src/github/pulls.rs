@@ -2,6 +2,7 @@
 
 use http::Method;
 use octocrab::params::State;
+use patchgate_core::finding::Cause;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RepoName};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -94,7 +95,7 @@ impl Api {
             let call = self.call(Method::POST, "pulls", Some(body), WRITE)?;
             self.backoff().retry(|| match self.create(&call, find) {
                 // Gitea says 404 until it has taken in the push that we have just made.
-                Err(failure) if failure.is_not_found => Err(Fault::Transient(failure)),
+                Err(failure) if failure.is(Cause::NotFound) => Err(Fault::Transient(failure)),
                 created => Ok(created?),
             })
         };
@@ -102,7 +103,7 @@ impl Api {
             // A private repository on the free plan may have no drafts.
             Err(failure)
                 if new.draft
-                    && failure.is_invalid
+                    && failure.is(Cause::Invalid)
                     && failure.message.to_lowercase().contains("draft") =>
             {
                 open(false)?

@@ -7,6 +7,7 @@ use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use octocrab::{FromResponse, GitHubError, Page};
 use patchgate_core::error::Failure;
+use patchgate_core::finding::Cause;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -125,7 +126,7 @@ fn refusal(net: &Net, call: &Call, error: &GitHubError) -> Failure {
         _ => "Act on what the server said, then run again; that is safe.".into(),
     };
     Failure {
-        is_invalid: status == 422,
+        cause: (status == 422).then_some(Cause::Invalid),
         ..Failure::new(message, hint)
     }
 }

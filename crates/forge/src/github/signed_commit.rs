@@ -5,6 +5,7 @@ use bytes::Bytes;
 use octocrab::GraphqlResponse;
 use patchgate_core::error::Failure;
 use patchgate_core::git::CommitId;
+use patchgate_core::hint::Hint;
 use patchgate_core::plan::RepoName;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -15,7 +16,11 @@ use crate::net::Fault;
 use crate::ref_update::ScratchBranch;
 
 const MUTATION: &str = "mutation($input: CreateCommitOnBranchInput!) { createCommitOnBranch(input: $input) { commit { oid } } }";
-const HINT: &str = "Check that the token has `contents: write`, or use `--sign ssh`.";
+
+fn hint() -> Hint {
+    let first = Hint::new("Check that the token has `contents: write`, or use ");
+    first.flag("sign", "ssh").text(".")
+}
 
 pub(crate) struct SignedCommit<'a> {
     pub repository: &'a RepoName,
@@ -54,7 +59,7 @@ impl Api {
             "fileChanges": { "additions": additions, "deletions": deletions },
         });
         let call = self.graphql(MUTATION, json!({ "input": input }), "contents: write");
-        let call = call.ok_or_else(|| Failure::new("the server has no GraphQL API", HINT))?;
+        let call = call.ok_or_else(|| Failure::new("the server has no GraphQL API", hint()))?;
         // `expectedHeadOid` makes a repeat harmless.
         self.backoff().retry(|| {
             let fault = match self.send(&call).and_then(Reply::json) {
@@ -75,7 +80,10 @@ impl Api {
 
 /// GraphQL reports a rate limit with the status 200.
 fn refusal(reason: &str) -> Fault {
-    let failure = Failure::new(format!("GitHub did not create the commit: {reason}"), HINT);
+    let failure = Failure::new(
+        format!("GitHub did not create the commit: {reason}"),
+        hint(),
+    );
     if reason.contains("rate limit") {
         Fault::Limited(failure, None)
     } else {

@@ -120,7 +120,8 @@ impl Backoff {
                     error.hint = format!(
                         "Run again in {} seconds, or raise --max-wait.",
                         wait.as_secs()
-                    );
+                    )
+                    .into();
                     return Err(error);
                 };
                 self.wait_left = left;

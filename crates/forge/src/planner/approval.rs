@@ -6,7 +6,7 @@
 
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::finding::{Finding, RuleId};
-use patchgate_core::judge::PatchDigest;
+use patchgate_core::patch::PatchDigest;
 use patchgate_core::plan::{Approval, Offer, Progress, RunId, Task};
 
 use super::{Planner, Trigger};

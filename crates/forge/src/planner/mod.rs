@@ -12,9 +12,10 @@ use std::rc::Rc;
 
 use octocrab::params::State;
 use patchgate_core::error::{Error, Failure, Result, Stop, UsageError, Warning};
+use patchgate_core::finding::Cause;
 use patchgate_core::finding::Finding;
 use patchgate_core::git::{Branch, Commit, CommitId, Refs, Store, history};
-use patchgate_core::judge::PatchDigest;
+use patchgate_core::patch::PatchDigest;
 use patchgate_core::plan::{
     self, Conversation, Delivery, Destination, Home, IssueNumber, MergeChoice, Offer, OnMoved,
     Opener, Overrides, Plan, PlanRequest, RunId, SurveyDepth,
@@ -178,7 +179,9 @@ impl Planner {
             Err(refusal) if !self.delivery.may_suggest => return Err(refusal.into()),
             Err(_) => true,
             Ok(()) => match self.check_can_push(&connection) {
-                Err(Stop::Failed(failure)) if failure.is_denied && self.delivery.may_suggest => {
+                Err(Stop::Failed(failure))
+                    if failure.is(Cause::Denied) && self.delivery.may_suggest =>
+                {
                     true
                 }
                 other => other.map(|()| false)?,
@@ -300,11 +303,7 @@ impl Planner {
                 format!("{TOKEN_VARIABLE} is not set"),
                 "Set it to a token with `contents: write`.",
             );
-            return Err(Failure {
-                is_denied: true,
-                ..failure
-            }
-            .into());
+            return Err(failure.because(Cause::Denied).into());
         }
         self.api.check_writable()?;
         Ok(connection.check_push_access()?)
@@ -323,7 +322,7 @@ impl Planner {
             let hint = "There is nothing to fix any more.";
             return Err(
                 Finding::target("the run's branch or fork was deleted", hint)
-                    .outdated()
+                    .because(Cause::Closed)
                     .into(),
             );
         };
@@ -345,7 +344,7 @@ impl Planner {
             format!("{count} open pull requests come from {name}:{branch}, and exactly one must");
         let finding = Finding::target(message, "Reopen the pull request, or close the extra ones.");
         Err(if pulls.is_empty() {
-            finding.outdated()
+            finding.because(Cause::Closed)
         } else {
             finding
         }
@@ -366,7 +365,7 @@ impl Planner {
             let message = format!("the branch {branch} was deleted");
             return Err(
                 Finding::target(message, "Restore it, or open a new pull request.")
-                    .outdated()
+                    .because(Cause::Closed)
                     .into(),
             );
         };
@@ -450,7 +449,7 @@ fn check_name_is_free(
     if commit.parents != [base] || commit.patch_digest().is_none() {
         let message = format!("{branch} exists already with other content");
         let hint = "It is never overwritten. Go on in its pull request, delete it, or choose another name with --branch.";
-        return Err(Finding::lease(message, hint).into());
+        return Err(Finding::name_taken(message, hint).into());
     }
     Ok(())
 }

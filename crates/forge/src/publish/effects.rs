@@ -10,7 +10,7 @@ use super::status_comment::{self, CommentMode};
 use super::{pull, replies};
 use crate::github::Api;
 use crate::report::Inputs;
-use crate::run::{Landing, Rest, Run};
+use crate::run::{Ending, Rest, Run};
 
 pub enum Effect<'a> {
     OpenPull(pull::Opening),
@@ -41,8 +41,8 @@ pub fn perform(api: &Api, effects: Vec<Effect>, inputs: &Inputs, mut run: Run) -
             Effect::Replies(replies) => replies.perform(api, &mut run),
             Effect::StatusComment(on, mode) => {
                 match status_comment::report(api, on, mode, inputs, &run) {
-                    Ok(()) => run.is_reported = true,
-                    Err(failure) if needs_comment(&run) => run.stop = Some(failure.into()),
+                    Ok(()) => run.told.is_reported = true,
+                    Err(failure) if needs_comment(&run) => run.told.failure = Some(failure),
                     Err(failure) => run.warnings.push(failure.into()),
                 }
             }
@@ -58,7 +58,12 @@ pub fn perform(api: &Api, effects: Vec<Effect>, inputs: &Inputs, mut run: Run) -
 
 /// Whether the fix, or a part of it, would reach nobody without the comment.
 fn needs_comment(run: &Run) -> bool {
-    let rest = run.suggested.as_ref().map(|one| &one.rest);
-    matches!(run.landing, Some(Landing::Held { has_comment: true }))
-        || matches!(rest, Some(Rest::Patch(_) | Rest::InArtifact))
+    let rest = run.suggested().map(|one| &one.rest);
+    matches!(
+        run.ending,
+        Ending::Held {
+            has_comment: true,
+            ..
+        }
+    ) || matches!(rest, Some(Rest::Patch(_) | Rest::InArtifact))
 }

@@ -5,16 +5,17 @@
 //! either stop as `stale` or merge onto the new head and judge again.
 
 use patchgate_core::error::{Result, Stop};
-use patchgate_core::finding::{Finding, RuleId};
+use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::history::{self, Range};
 use patchgate_core::git::{Commit, CommitId, Refs, Store, tree};
+use patchgate_core::hint::Hint;
 use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::plan::OnMoved;
 use patchgate_core::target::{OpenTarget, check_conversation, check_untouched};
 
 use super::{CommentMode, Publisher};
 use crate::ref_update::{RefUpdate, Swapped};
-use crate::run::{Landing, Run};
+use crate::run::{Ending, Judged, Landing};
 
 /// Pushes of one run, when the head keeps moving.
 const MAX_PUSHES: usize = 4;
@@ -25,6 +26,7 @@ const RUN_AGAIN: &str = "Run the job again on the new head.";
 
 enum Attempt {
     Landed(Landing),
+    Held,
     /// The push lost its lease; this is where the branch is now.
     Overtaken(Option<CommitId>),
     /// The judgement of the fix on top of a newer commit.
@@ -34,64 +36,54 @@ enum Attempt {
 }
 
 impl Publisher<'_> {
+    /// Also says whether the target still passes.
     pub(super) fn land(
         &self,
         store: &mut Store,
         refs: &Refs,
         target: &OpenTarget,
-        mut judgement: Judgement,
-    ) -> Run {
-        let stopped = |stop: Stop| Run {
-            target_passed: true,
-            ..Run::stopped(stop)
-        };
+        mut judged: Judged,
+    ) -> (Ending, bool) {
         let mut tip = match self.connection.tip(refs, target.branch()) {
             Ok(tip) => tip,
-            Err(failure) => {
-                return Run {
-                    judgement: Some(judgement),
-                    ..stopped(failure.into())
-                };
-            }
+            Err(failure) => return (Ending::Stopped(failure.into(), Some(judged)), true),
         };
-        let mut replayed_onto = None;
         let mut pushes = 1;
         let ending = loop {
             // A replay can be refused, or leave nothing to change.
-            let Judgement::Approved(approved, _) = &judgement else {
-                break Run {
-                    target_passed: true,
-                    ..Run::default()
-                };
+            let Judgement::Approved(approved, _) = &judged.judgement else {
+                break Ending::Judged(judged);
             };
             match self.attempt(store, refs, target, approved, tip) {
-                Ok(Attempt::Landed(landing)) => {
-                    break Run {
-                        target_passed: true,
-                        landing: Some(landing),
-                        ..Run::default()
+                Ok(Attempt::Landed(landing)) => break Ending::Landed(judged, landing),
+                Ok(Attempt::Held) => {
+                    let has_comment =
+                        self.comment != CommentMode::Off && self.connection.writer.is_some();
+                    break Ending::Held {
+                        judged,
+                        has_comment,
                     };
                 }
                 Ok(Attempt::Replayed(onto, replayed)) => {
-                    judgement = *replayed;
-                    replayed_onto = Some(onto);
+                    judged = Judged {
+                        judgement: *replayed,
+                        replayed_onto: Some(onto),
+                    };
                 }
                 Ok(Attempt::Overtaken(now)) if pushes < MAX_PUSHES => {
                     pushes += 1;
                     tip = now;
                 }
                 Ok(Attempt::Overtaken(_)) => {
-                    break stopped(stale(target, "keeps moving", RUN_AGAIN));
+                    break Ending::Stopped(stale(target, "keeps moving", RUN_AGAIN), Some(judged));
                 }
-                Ok(Attempt::TargetLost(stop)) => break Run::stopped(stop),
-                Err(stop) => break stopped(stop),
+                Ok(Attempt::TargetLost(stop)) => {
+                    return (Ending::Stopped(stop, Some(judged)), false);
+                }
+                Err(stop) => break Ending::Stopped(stop, Some(judged)),
             }
         };
-        Run {
-            judgement: Some(judgement),
-            replayed_onto,
-            ..ending
-        }
+        (ending, true)
     }
 
     fn attempt(
@@ -131,7 +123,10 @@ impl Publisher<'_> {
         approved: &Approved,
     ) -> Result<Option<CommitId>> {
         let destination = &self.judge.plan.destination;
-        let (true, Some(tip)) = (destination.opens_pull_request(), refs.default_tip()) else {
+        let Some(tip) = refs
+            .default_tip()
+            .filter(|_| destination.opens_pull_request())
+        else {
             return Ok(None);
         };
         // An approval holds on its own base alone.
@@ -152,8 +147,7 @@ impl Publisher<'_> {
     /// The branch is at the approved head.
     fn push(&self, store: &mut Store, target: &OpenTarget, approved: &Approved) -> Result<Attempt> {
         if self.judge.plan.is_held() {
-            let has_comment = self.comment != CommentMode::Off && self.connection.writer.is_some();
-            return Ok(Attempt::Landed(Landing::Held { has_comment }));
+            return Ok(Attempt::Held);
         }
         let Some(writer) = self.connection.writer.as_deref() else {
             return Ok(Attempt::Landed(Landing::Ready));
@@ -192,14 +186,17 @@ impl Publisher<'_> {
     ) -> Result<Attempt> {
         let plan = self.judge.plan;
         let Some(tip) = tip else {
-            let hint = "Restore the branch, or pass `--create` to make a new one.";
+            let hint = Hint::new("Restore the branch, or pass ")
+                .flag("create", "")
+                .text(" to make a new one.");
             return Err(stale(target, "does not exist", hint));
         };
         let head = store.commit(tip)?;
         if head.tree == approved.tree() && head.parents == approved.parents() {
             return Ok(Attempt::Landed(Landing::Found(tip)));
         }
-        let (base, now) = (plan.base.short(), tip.short());
+        let base = plan.base.short();
+        let now = tip.short();
         let base_tip = refs
             .named_or_default(plan.destination.base_branch())
             .map(|(_, tip)| tip);
@@ -218,9 +215,12 @@ impl Publisher<'_> {
                     "Start a new run.",
                 ));
             }
-            let what = format!("exists already with other content, at {now}");
+            let message = format!(
+                "{} exists already with other content, at {now}",
+                target.branch()
+            );
             let hint = "It is never overwritten. Delete it, or choose another branch name.";
-            return Err(stale(target, &what, hint));
+            return Err(Finding::name_taken(message, hint).into());
         }
         let moved = format!("moved from {base} to {now}");
         // On another head, the result is not the one that the approver reads.
@@ -228,10 +228,10 @@ impl Publisher<'_> {
             return Err(stale(target, &moved, RUN_AGAIN));
         }
         if plan.delivery.on_moved == OnMoved::Stale {
-            let hint = format!(
-                "{RUN_AGAIN} With `--on-moved replay`, a fix that still merges is pushed anyway."
-            );
-            return Err(stale(target, &moved, &hint));
+            let hint = Hint::new(format!("{RUN_AGAIN} With "))
+                .flag("on-moved", "replay")
+                .text(", a fix that still merges is pushed anyway.");
+            return Err(stale(target, &moved, hint));
         }
         let mut range = Range::load(store, tip, plan.base)?;
         if !range.reaches(plan.base) {
@@ -259,7 +259,11 @@ impl Publisher<'_> {
     /// Whether an earlier run made `commit` of this patch. Anyone can write the trailer, so it only
     /// picks a candidate. Comparing trees confirms it.
     fn is_this_fix(&self, store: &mut Store, approved: &Approved, commit: &Commit) -> Result<bool> {
-        let (Some(parent), true) = (commit.parents.first(), claims_to_be(commit, approved)) else {
+        let Some(parent) = commit
+            .parents
+            .first()
+            .filter(|_| claims_to_be(commit, approved))
+        else {
             return Ok(false);
         };
         if let Some(merge) = self.judge.plan.merge
@@ -293,11 +297,9 @@ fn claims_to_be(commit: &Commit, approved: &Approved) -> bool {
 
 /// Merging a fix onto another commit loses the lease when they conflict.
 fn is_conflict(stop: &Stop) -> bool {
-    stop.findings()
-        .iter()
-        .any(|found| found.rule == RuleId::LEASE)
+    stop.cause() == Some(Cause::HeadMoved)
 }
 
-fn stale(target: &OpenTarget, what: &str, hint: &str) -> Stop {
+fn stale(target: &OpenTarget, what: &str, hint: impl Into<Hint>) -> Stop {
     Finding::lease(format!("{} {what}", target.branch()), hint).into()
 }

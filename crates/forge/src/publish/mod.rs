@@ -26,7 +26,7 @@ pub(crate) use self::suggest::check_comment_token;
 use crate::artifact::Artifact;
 use crate::connection::Connection;
 use crate::report::Inputs;
-use crate::run::Run;
+use crate::run::{Ending, Judged, Run};
 
 pub struct Publisher<'a> {
     pub connection: &'a Connection,
@@ -43,8 +43,8 @@ impl Publisher<'_> {
                 .with_artifact(self.judge.plan, artifact),
             Err(stop) => self.without_artifact(stop.clone()),
         };
-        if self.judge.plan.delivery.skips_outdated {
-            run = run.skipped_if_outdated();
+        if let Ending::Stopped(stop, judged) = run.ending {
+            run.ending = Ending::stopped(stop, judged, &self.judge.plan.delivery);
         }
         let artifact = artifact.as_ref().ok();
 
@@ -65,43 +65,33 @@ impl Publisher<'_> {
             Ok(live) => live,
             Err(failure) => return Run::stopped(failure),
         };
-        let pull_request = live.conversation.as_ref().and_then(ConversationState::link);
-
-        let target = check_target(store, plan, &live);
-        if let Err(Stop::Failed(failure)) = target {
-            return Run {
-                pull_request,
-                ..Run::stopped(failure)
-            };
-        }
         // The patch is judged even for a refused target, so that every finding is reported at once.
+        let target = check_target(store, plan, &live);
+        let candidate = candidate.filter(|_| !matches!(target, Err(Stop::Failed(_))));
         let judgement = candidate.map(|candidate| self.judge.judge(store, candidate));
 
-        let run = match (target, judgement) {
-            (Err(refusal), judgement) => Run {
-                judgement,
-                ..Run::stopped(refusal)
-            },
+        let mut run = match (target, judgement) {
+            (Err(stop), judgement) => Ending::Stopped(stop, judgement.map(Judged::from)).into(),
             (Ok(target), Some(approved @ Judgement::Approved(..))) => {
-                self.push_or_suggest(store, &live, &target, approved)
+                self.push_or_suggest(store, &live, &target, approved.into())
             }
-            (Ok(_), judgement) => Run {
-                target_passed: true,
-                ..Run::judged(judgement)
-            },
+            (Ok(_), judgement) => past_the_target(Ending::of(judgement)),
         };
-        Run {
-            pull_request,
-            ..run
-        }
+        run.target.pull_request = live.conversation.as_ref().and_then(ConversationState::link);
+        run
     }
 
     /// The run fails whatever the target is, but its outputs still name the pull request.
     fn without_artifact(&self, stop: Stop) -> Run {
         let state = self.connection.conversation(&self.judge.plan.destination);
-        Run {
-            pull_request: state.ok().flatten().and_then(|state| state.link()),
-            ..Run::stopped(stop)
-        }
+        let mut run = Run::stopped(stop);
+        run.target.pull_request = state.ok().flatten().and_then(|state| state.link());
+        run
     }
+}
+
+fn past_the_target(ending: Ending) -> Run {
+    let mut run = Run::from(ending);
+    run.target.has_passed = true;
+    run
 }

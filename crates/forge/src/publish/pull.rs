@@ -1,7 +1,8 @@
 //! The pull request for a branch that we made.
 
-use patchgate_core::error::{Failure, Stop, Warning};
+use patchgate_core::error::{Failure, Warning};
 use patchgate_core::git::CommitId;
+use patchgate_core::hint::Hint;
 use patchgate_core::plan::{Delivery, IssueNumber};
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::target::PullLink;
@@ -58,8 +59,8 @@ impl Opening {
 
     pub fn perform(self, api: &Api, scanner: &Scanner, run: &mut Run) {
         match self.open(api, scanner, &mut run.warnings) {
-            Ok(link) => run.pull_request = Some(link),
-            Err(failure) => run.stop = Some(Stop::Failed(failure)),
+            Ok(link) => run.told.opened = Some(link),
+            Err(failure) => run.told.failure = Some(failure),
         }
     }
 
@@ -85,7 +86,10 @@ impl Opening {
         }
         if is_new && self.pull.draft && pull.draft == Some(false) {
             let message = "drafts are not offered here, so the pull request is an ordinary one";
-            warnings.push(Warning::new(message, "Remove `--draft`."));
+            warnings.push(Warning::new(
+                message,
+                Hint::new("Remove ").flag("draft", "").text("."),
+            ));
         }
         let Delivery {
             labels, reviewers, ..

@@ -112,9 +112,9 @@ impl<'a> Replies<'a> {
                 reply.quote.clone()
             };
             if reply.asks_to_resolve && unposted.is_none() && self.is_settled(thread) {
-                to_resolve.push((run.threads.len(), reply));
+                to_resolve.push((run.told.threads.len(), reply));
             }
-            run.threads.push(HandledThread {
+            run.told.threads.push(HandledThread {
                 id: thread.id.clone(),
                 path: thread.path.clone(),
                 line: thread.lines.map(|(_, last)| last),
@@ -135,7 +135,7 @@ impl<'a> Replies<'a> {
                 && reply.saw_all_of(thread, us)
             {
                 match api.resolve(thread) {
-                    Ok(()) => run.threads[index].is_resolved = true,
+                    Ok(()) => run.told.threads[index].is_resolved = true,
                     Err(failure) => run
                         .warnings
                         .push(failure.context("a thread was not resolved").into()),

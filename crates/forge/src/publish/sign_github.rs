@@ -11,7 +11,7 @@ use bytes::Bytes;
 use patchgate_core::error::{Error, Failure, Result, UsageError, Warning};
 use patchgate_core::git::{self, CommitId, Store};
 use patchgate_core::judge::Approved;
-use patchgate_core::target::USE_SSH;
+use patchgate_core::target::use_ssh;
 
 use crate::connection::{Connection, Repository};
 use crate::github::{Api, SignedCommit};
@@ -59,7 +59,7 @@ impl GithubSigner {
             .create_signed_commit(&request, || Ok(tip()? != Some(parent)))?;
         let commit = store.commit(tip()?.unwrap_or(parent))?;
         if !commit.signed {
-            return Err(Failure::new("the server did not sign the commit", USE_SSH).into());
+            return Err(Failure::new("the server did not sign the commit", use_ssh()).into());
         }
         Ok(commit.id)
     }

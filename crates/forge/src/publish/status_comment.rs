@@ -5,7 +5,7 @@ use patchgate_core::plan::{Conversation, IssueNumber, RoundEnd, Task};
 
 use crate::github::Api;
 use crate::report::{Inputs, Report, STATUS_MARKER, Status};
-use crate::run::Run;
+use crate::run::{Outcome, Run};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CommentMode {
@@ -89,7 +89,7 @@ pub(super) fn report(
     run: &Run,
 ) -> Result<(), Failure> {
     let task = inputs.plan.and_then(|plan| plan.task.as_ref());
-    if (mode == CommentMode::Off || run.skipped.is_some()) && task.is_none() {
+    if (mode == CommentMode::Off || run.outcome() == Outcome::Skipped) && task.is_none() {
         return Ok(());
     }
     let report = Report::new(run, inputs);
@@ -119,7 +119,7 @@ pub(super) fn notice(
     inputs: &Inputs,
     run: &Run,
 ) -> Result<(), Failure> {
-    if mode == CommentMode::Off || run.skipped.is_some() {
+    if mode == CommentMode::Off || run.outcome() == Outcome::Skipped {
         return Ok(());
     }
     let comment = Report::new(run, inputs).comment();

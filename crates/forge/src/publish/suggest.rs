@@ -4,6 +4,7 @@
 //! writers. So it is posted only with the comment token, whose words start nothing.
 
 use patchgate_core::error::{Failure, Result, Stop, Warning};
+use patchgate_core::finding::Cause;
 use patchgate_core::finding::Finding;
 use patchgate_core::git::Store;
 use patchgate_core::judge::{Approved, Judgement};
@@ -11,13 +12,13 @@ use patchgate_core::patch;
 use patchgate_core::plan::{Conversation, Destination};
 use patchgate_core::secrets::TextKind;
 use patchgate_core::suggest::{self, Commentable, Split};
-use patchgate_core::target::{LiveState, OpenTarget};
+use patchgate_core::target::{ConversationState, LiveState, OpenTarget};
 
-use super::Publisher;
+use super::{Publisher, Signer, past_the_target};
 use crate::github::Api;
 use crate::net::COMMENT_TOKEN_VARIABLE;
 use crate::report::{MARKER_START, inert};
-use crate::run::{Landing, Rest, Run, Suggested};
+use crate::run::{Ending, Judged, Landing, Outcome, Rest, Run, Suggested};
 
 /// What is left of a comment's size.
 const MAX_REST_BYTES: usize = 20_000;
@@ -29,66 +30,75 @@ impl Publisher<'_> {
         store: &mut Store,
         live: &LiveState,
         target: &OpenTarget,
-        judgement: Judgement,
+        judged: Judged,
     ) -> Run {
         let plan = self.judge.plan;
-        let (Destination::PullRequest { pull, fork, .. }, Some(api), true) = (
-            &plan.destination,
-            &self.connection.api,
-            plan.delivery.may_suggest && !plan.is_held(),
-        ) else {
-            return self.land(store, live.refs, target, judgement);
-        };
-        let (reason, judgement) = if api.lacks_push_token() {
-            (
-                "the workflow has no token that may push".into(),
-                Some(judgement),
-            )
-        } else if live
-            .conversation
-            .iter()
-            .any(|state| state.check_takes_edits().is_err())
-        {
-            (
-                "the fork does not allow edits by maintainers".into(),
-                Some(judgement),
-            )
-        } else if fork.is_some() && matches!(self.signer, super::Signer::Github(_)) {
-            (
-                "GitHub cannot sign a commit in a fork".into(),
-                Some(judgement),
-            )
-        } else {
-            let run = self.land(store, live.refs, target, judgement);
-            if !run.failure().is_some_and(|failure| failure.is_denied) {
-                return run;
+        let forge = match (&plan.destination, &self.connection.api) {
+            (Destination::PullRequest { pull, .. }, Some(api)) if !plan.is_held() => {
+                Some((pull, api))
             }
-            (
-                "the token may not push to this branch".into(),
-                run.judgement,
-            )
+            _ => None,
         };
-        let mut run = Run {
-            target_passed: true,
-            ..Run::default()
+        let (reason, judged) = match forge.and_then(|(_, api)| self.known_obstacle(api, live)) {
+            Some(reason) => (reason, judged),
+            None => match self.land(store, live.refs, target, judged) {
+                (Ending::Stopped(stop, Some(judged)), _)
+                    if forge.is_some()
+                        && Outcome::of_stop(&stop, &plan.delivery) == Outcome::Suggested =>
+                {
+                    ("the token may not push to this branch", judged)
+                }
+                (ending, has_passed) => {
+                    let mut run = Run::from(ending);
+                    run.target.has_passed = has_passed;
+                    return run;
+                }
+            },
         };
-        if let Some(Judgement::Approved(approved, _)) = &judgement {
-            let suggested = self
-                .check_can_suggest(api, live, target, approved)
-                .and_then(|()| self.suggest(store, api, pull, approved, &mut run.warnings));
-            match suggested {
-                Ok(None) => run.landing = Some(Landing::Ready),
-                Ok(Some((count, rest))) => {
-                    run.suggested = Some(Suggested {
+        let (Some((pull, api)), Judgement::Approved(approved, _)) = (forge, &judged.judgement)
+        else {
+            return past_the_target(Ending::Judged(judged));
+        };
+        let mut warnings = Vec::new();
+        let suggested = self
+            .check_can_suggest(api, live, target, approved)
+            .and_then(|()| self.suggest(store, api, pull, approved, &mut warnings));
+        let ending = match suggested {
+            Ok(None) => Ending::Landed(judged, Landing::Ready),
+            Ok(Some((count, rest))) => {
+                let reason = reason.into();
+                Ending::Suggested(
+                    judged,
+                    Suggested {
                         reason,
                         count,
                         rest,
-                    })
-                }
-                Err(stop) => run.stop = Some(stop),
+                    },
+                )
             }
+            Err(stop) => Ending::Stopped(stop, Some(judged)),
+        };
+        Run {
+            warnings,
+            ..past_the_target(ending)
         }
-        Run { judgement, ..run }
+    }
+
+    /// Why a fix that may be suggested is not even tried as a push.
+    fn known_obstacle(&self, api: &Api, live: &LiveState) -> Option<&'static str> {
+        let plan = self.judge.plan;
+        let takes_no_edits = |state: &ConversationState| state.check_takes_edits().is_err();
+        if !plan.delivery.may_suggest {
+            None
+        } else if api.lacks_push_token() {
+            Some("the workflow has no token that may push")
+        } else if live.conversation.as_ref().is_some_and(takes_no_edits) {
+            Some("the fork does not allow edits by maintainers")
+        } else if plan.destination.fork().is_some() && matches!(self.signer, Signer::Github(_)) {
+            Some("GitHub cannot sign a commit in a fork")
+        } else {
+            None
+        }
     }
 
     fn check_can_suggest(
@@ -128,7 +138,7 @@ impl Publisher<'_> {
         let mut split = suggest::split(store, approved, &api.commentable(pull.number)?, can_show)?;
         match post(api.commenter(), pull, approved, &split) {
             // One line that the server does not take fails the whole review.
-            Err(failure) if failure.is_invalid => {
+            Err(failure) if failure.is(Cause::Invalid) => {
                 warnings.push(Warning::new(
                     format!("the suggestions were not taken: {failure}"),
                     "Apply the patch.",

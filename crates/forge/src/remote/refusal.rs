@@ -1,13 +1,17 @@
 //! A server's refusal of a push, as a cause and a remedy.
 
 use patchgate_core::error::Failure;
+use patchgate_core::finding::Cause;
 use patchgate_core::git::Branch;
+use patchgate_core::hint::Hint;
 
 use crate::net::Fault;
 
 const MAX_REMARKS: usize = 1000;
 
 const NO_ACCESS: &str = "the token has no write access";
+const QUEUED: &str = "its pull request is in the merge queue";
+const UNSIGNED: &str = "the branch requires signed commits";
 
 /// GitHub refuses with these words under load, and usually takes the same push a little later.
 const PASSING: [&str; 2] = [
@@ -34,8 +38,13 @@ const KNOWN: &[(&[&str], &str, &str)] = &[
     ),
     (
         &["verified signature", "unverified commit", "signed commit"],
-        "the branch requires signed commits",
-        "Publish with `--sign ssh` or `--sign github`.",
+        UNSIGNED,
+        "Publish with ",
+    ),
+    (
+        &["added to a merge queue", "queued for merging"],
+        QUEUED,
+        "Take the pull request out of the queue, and run again.",
     ),
     (
         &["gh013", "rule violations"],
@@ -50,7 +59,7 @@ const KNOWN: &[(&[&str], &str, &str)] = &[
     (
         &["permission denied", "denied to", "not granted"],
         NO_ACCESS,
-        "Give the token `contents: write`. For a fork, its owner must allow edits by maintainers.",
+        "Give the token `contents: write`.",
     ),
     (
         &[
@@ -65,7 +74,10 @@ const KNOWN: &[(&[&str], &str, &str)] = &[
 ];
 
 pub fn explain(branch: &Branch, reason: &str, remarks: &str) -> Fault {
+    // A server may pass on a NUL, which would cut the text short for some readers.
+    let reason = reason.replace('\0', "");
     let remarks: String = remarks
+        .replace('\0', " ")
         .split_whitespace()
         .collect::<Vec<_>>()
         .join(" ")
@@ -96,9 +108,15 @@ pub fn explain(branch: &Branch, reason: &str, remarks: &str) -> Fault {
         |(_, cause, remedy)| (*cause, *remedy),
     );
     let message = format!("cannot push to {branch}: {cause} (it said: {said})");
-    Fault::Final(Failure {
-        is_denied: cause == NO_ACCESS,
-        ..Failure::new(message, remedy)
+    let hint = Hint::new(remedy);
+    Fault::Final(match cause {
+        NO_ACCESS => Failure::new(message, hint).because(Cause::Denied),
+        QUEUED => Failure::new(message, hint).because(Cause::Queued),
+        UNSIGNED => {
+            let hint = hint.flag("sign", "ssh").text(" or ").flag("sign", "github");
+            Failure::new(message, hint.text("."))
+        }
+        _ => Failure::new(message, hint),
     })
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use http::{StatusCode, header};
 use patchgate_core::error::Failure;
+use patchgate_core::finding::Cause;
 use reqwest::{RequestBuilder, Url};
 
 use super::wire::{self, BadReply, Request};
@@ -143,9 +144,10 @@ impl Transport {
             ),
             hint,
         );
-        Failure {
-            is_denied: status == StatusCode::FORBIDDEN,
-            ..failure
+        match status {
+            StatusCode::FORBIDDEN => failure.because(Cause::Denied),
+            StatusCode::NOT_FOUND => failure.because(Cause::Hidden),
+            _ => failure,
         }
     }
 

@@ -6,8 +6,8 @@
 
 use patchgate_core::error::Stop;
 use patchgate_core::git::{CommitId, TreeId};
-use patchgate_core::judge::{Judgement, PatchDigest};
-use patchgate_core::patch::GitForm;
+use patchgate_core::judge::Judgement;
+use patchgate_core::patch::{GitForm, PatchDigest};
 use patchgate_core::plan::Plan;
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text;
@@ -38,8 +38,7 @@ impl<'a> ByHand<'a> {
         let (plan, artifact) = (inputs.plan?, inputs.artifact?);
         let needs_artifact = run.outcome() == Outcome::Held
             || run
-                .suggested
-                .as_ref()
+                .suggested()
                 .is_some_and(|one| matches!(one.rest, Rest::InArtifact));
         if run.outcome().is_success() && !needs_artifact || run.commit().is_some() {
             return None;
@@ -49,7 +48,7 @@ impl<'a> ByHand<'a> {
             (None, withheld) => (WITHHELD, withheld.as_ref()?),
         };
         let patch = candidate.patch.as_ref().ok()?;
-        let tree = match &run.judgement {
+        let tree = match run.judgement() {
             _ if patch.is_empty() => return None,
             Some(
                 Judgement::NoChange(_)

@@ -5,7 +5,7 @@ use patchgate_core::judge::Judgement;
 use patchgate_core::{rules, text};
 use serde::Serialize;
 
-use crate::run::{Landing, Run};
+use crate::run::{Ending, Landing, Run};
 
 #[derive(Serialize)]
 pub struct Check {
@@ -43,8 +43,8 @@ pub fn of(run: &Run, has_footprint: bool) -> Vec<Check> {
     let mut steps: Vec<(&str, Option<(Mark, &str)>)> = Vec::new();
     let passed = |has_run: bool, note| has_run.then_some((Mark::Passed, note));
 
-    steps.push((RuleId::TARGET.0, passed(run.target_passed, "")));
-    let has_applied = run.judgement.as_ref().and_then(Judgement::tree).is_some();
+    steps.push((RuleId::TARGET.0, passed(run.target.has_passed, "")));
+    let has_applied = run.judgement().and_then(Judgement::tree).is_some();
     steps.push((PATCH, passed(has_applied, "applies exactly to the base")));
     for rule in run.review().iter().flat_map(|review| &review.rules) {
         let result = match rule.id {
@@ -59,9 +59,11 @@ pub fn of(run: &Run, has_footprint: bool) -> Vec<Check> {
         steps.push((name_of(rule.id), Some(result)));
     }
     let lease_held = matches!(
-        run.landing,
-        Some(Landing::Pushed(_) | Landing::Ready | Landing::Held { .. })
-    ) || run.suggested.is_some();
+        run.ending,
+        Ending::Landed(_, Landing::Pushed(_) | Landing::Ready)
+            | Ending::Held { .. }
+            | Ending::Suggested(..)
+    );
     steps.push((RuleId::LEASE.0, passed(lease_held, "")));
     // `plan` can find a spent budget without any review.
     steps.extend(findings.iter().map(|finding| (name_of(finding.rule), None)));

@@ -200,15 +200,17 @@ impl Report<'_> {
 
     fn finding_list(&self) -> String {
         let item = |label: &str, message: &str, hint: &str| {
-            let (message, hint) = (
-                sentence(&clip(message)),
-                sentence(&clip(&for_a_workflow(hint))),
-            );
+            let message = sentence(&clip(message));
+            let hint = sentence(&clip(hint));
             format!("- {label}: {message}\n  → {hint}\n")
         };
         let mut items = Vec::new();
         if let Some(error) = &self.error {
-            items.push(item("**error**", &error.message, &error.hint));
+            items.push(item(
+                "**error**",
+                &error.message,
+                &error.hint.for_a_workflow,
+            ));
         }
         for like in groups(&self.findings) {
             let [finding, others @ ..] = &like[..] else {
@@ -225,7 +227,7 @@ impl Report<'_> {
             }
             let mut hint = match &finding.permit {
                 Some(permit) => format!("To permit it from now on, put {permit}."),
-                None => finding.hint.to_string(),
+                None => finding.hint.for_a_workflow.to_string(),
             };
             if others.iter().any(|other| *other.hint != *finding.hint) {
                 hint += " That is for the first of them.";
@@ -233,7 +235,11 @@ impl Report<'_> {
             items.push(item(&label, &finding.message, &hint));
         }
         for warning in &self.warnings {
-            items.push(item("**warning**", &warning.message, &warning.hint));
+            items.push(item(
+                "**warning**",
+                &warning.message,
+                &warning.hint.for_a_workflow,
+            ));
         }
         rows(&items, MAX_FINDINGS_BYTES)
     }
@@ -327,19 +333,6 @@ impl Report<'_> {
         }
         format!("{}\n", text.trim_start())
     }
-}
-
-/// A reader of a comment has no command line. Each flag is an input of the Action.
-pub(super) fn for_a_workflow(hint: &str) -> String {
-    let mut text = String::new();
-    for (index, part) in hint.split('`').enumerate() {
-        text += &match part.strip_prefix("--") {
-            _ if index % 2 == 0 => part.to_owned(),
-            Some(flag) => format!("the workflow input `{}`", flag.replacen(' ', ": ", 1)),
-            None => format!("`{part}`"),
-        };
-    }
-    text
 }
 
 /// Findings that differ only in their path, in the order of their first.

@@ -19,9 +19,12 @@ mod suggested;
 use bstr::BString;
 use patchgate_core::finding::{Finding, Level, RuleId};
 use patchgate_core::git::{Branch, CommitId, TreeId};
-use patchgate_core::judge::{FileSummary, Judgement, PatchDigest};
-use patchgate_core::plan::{Conversation, Destination, IssueNumber, Offer, Plan, Round, Task};
-use patchgate_core::rules::{Allowance, Growth, Unlocked};
+use patchgate_core::growth::{Allowance, Growth, Round};
+use patchgate_core::hint::Hint;
+use patchgate_core::judge::{FileSummary, Judgement};
+use patchgate_core::patch::PatchDigest;
+use patchgate_core::plan::{Conversation, Destination, IssueNumber, Offer, Plan, Task};
+use patchgate_core::rules::Unlocked;
 use patchgate_core::secrets::{Masked, Scanner};
 use patchgate_core::text;
 use serde::Serialize;
@@ -34,7 +37,7 @@ use self::shown_change::{ShownChange, hold_notice};
 pub(crate) use self::status::{MARKER_START, PULL_MARKER, STATUS_MARKER, Status};
 use self::suggested::SuggestedView;
 use crate::artifact::{Artifact, Verdict};
-use crate::run::{HandledThread, Outcome, Run, Unfinished};
+use crate::run::{Ending, HandledThread, Outcome, Run, Unfinished};
 
 /// What a run was given, as far as that was known when it ended.
 pub struct Inputs<'a> {
@@ -121,7 +124,7 @@ pub struct Report<'a> {
     #[serde(skip)]
     pub is_reported: Option<bool>,
     #[serde(skip)]
-    unfinished: Option<Unfinished>,
+    has_no_answer: bool,
     #[serde(skip)]
     plan: Option<&'a Plan>,
     /// The pull request or issue that the comment goes to.
@@ -139,7 +142,7 @@ pub struct FindingView {
     pub level: Level,
     pub path: Option<Masked>,
     pub message: Masked,
-    pub hint: Masked,
+    pub hint: HintView,
     /// What to put where in the policy.
     #[serde(skip)]
     permit: Option<Masked>,
@@ -185,7 +188,42 @@ pub struct ThreadView {
 #[derive(Serialize)]
 pub struct Notice {
     pub message: Masked,
-    pub hint: Masked,
+    pub hint: HintView,
+}
+
+impl Notice {
+    fn new(message: &str, hint: &Hint, scanner: &Scanner) -> Self {
+        Self {
+            message: scanner.mask(message),
+            hint: HintView::new(hint, scanner),
+        }
+    }
+}
+
+/// It reads as the hint for a terminal, which is also the one in the JSON.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct HintView {
+    for_a_terminal: Masked,
+    #[serde(skip)]
+    for_a_workflow: Masked,
+}
+
+impl HintView {
+    fn new(hint: &Hint, scanner: &Scanner) -> Self {
+        Self {
+            for_a_terminal: scanner.mask(&hint.to_string()),
+            for_a_workflow: scanner.mask(&hint.for_a_workflow()),
+        }
+    }
+}
+
+impl std::ops::Deref for HintView {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.for_a_terminal
+    }
 }
 
 impl<'a> Report<'a> {
@@ -197,16 +235,13 @@ impl<'a> Report<'a> {
             ..
         } = *inputs;
         let path = |path: &BString| scanner.mask(&path.to_string());
-        let notice = |message: &str, hint: &str| Notice {
-            message: scanner.mask(message),
-            hint: scanner.mask(hint),
-        };
+        let notice = |message: &str, hint: &Hint| Notice::new(message, hint, scanner);
         let finding = |finding: &Finding| FindingView {
             rule: finding.rule,
             level: finding.level,
             path: finding.path.as_ref().map(path),
             message: scanner.mask(&finding.message),
-            hint: scanner.mask(&finding.hint),
+            hint: HintView::new(&finding.hint, scanner),
             permit: finding
                 .permit
                 .as_ref()
@@ -241,7 +276,7 @@ impl<'a> Report<'a> {
             version: 1,
             outcome: run.outcome(),
             base: inputs.base,
-            tree: run.judgement.as_ref().and_then(Judgement::tree),
+            tree: run.judgement().and_then(Judgement::tree),
             commit: run.commit(),
             patch_sha256: artifact.and_then(|artifact| Some(artifact.fix.as_ref()?.digest)),
             findings: run.findings().into_iter().map(finding).collect(),
@@ -263,10 +298,10 @@ impl<'a> Report<'a> {
             subject: review.map(|review| scanner.mask(review.subject())),
             branch: inputs.branch.map(|branch| scanner.mask(branch.as_str())),
             merge: review.and_then(|review| review.merge),
-            replayed_onto: run.replayed_onto,
+            replayed_onto: run.replayed_onto(),
             policy_source: plan.map(|plan| scanner.mask(&plan.policy_source)),
             has_footprint,
-            pull_request: run.pull_request.as_ref().map(|link| PullView {
+            pull_request: run.pull_request().map(|link| PullView {
                 number: link.number,
                 url: scanner.mask(&link.url),
             }),
@@ -282,7 +317,7 @@ impl<'a> Report<'a> {
                 .map(|warning| notice(&warning.message, &warning.hint))
                 .collect(),
             question: question.map(|question| scanner.mask(question)),
-            threads: run.threads.iter().map(thread).collect(),
+            threads: run.told.threads.iter().map(thread).collect(),
             unlocked: review
                 .iter()
                 .flat_map(|review| &review.unlocked)
@@ -290,15 +325,17 @@ impl<'a> Report<'a> {
                 .collect(),
             approved_by: plan.and_then(|plan| Some(scanner.mask(&plan.approval.as_ref()?.by))),
             suggested: run
-                .suggested
-                .as_ref()
+                .suggested()
                 .zip(plan)
                 .map(|(one, plan)| SuggestedView::of(one, plan)),
-            skipped: run.skipped.as_ref().map(|why| scanner.mask(why)),
+            skipped: match &run.ending {
+                Ending::Skipped(why) => Some(scanner.mask(why)),
+                _ => None,
+            },
             held: hold_notice(run, inputs),
             shown_change: ShownChange::of(run, inputs),
-            is_reported: plan.and_then(|plan| plan.task.as_ref().and(Some(run.is_reported))),
-            unfinished: run.unfinished,
+            is_reported: plan.and_then(|plan| plan.task.as_ref().and(Some(run.told.is_reported))),
+            has_no_answer: matches!(run.ending, Ending::Unfinished(Unfinished::NoAnswer, _)),
             plan,
             conversation: inputs.conversation,
             job_report,
@@ -354,7 +391,7 @@ impl<'a> Report<'a> {
             Outcome::Suggested => self.suggested.iter().map(SuggestedView::headline).collect(),
             Outcome::Skipped => self.skipped.iter().map(|why| quote(why)).collect(),
             Outcome::NeedsHuman => "the agent has a question; nothing was pushed".into(),
-            Outcome::NoPatch if self.unfinished == Some(Unfinished::NoAnswer) => {
+            Outcome::NoPatch if self.has_no_answer => {
                 "the agent changed nothing and gave no answer".into()
             }
             Outcome::NoPatch if self.verdict == Some(Verdict::GateFailed.word()) => {

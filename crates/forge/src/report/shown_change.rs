@@ -1,14 +1,15 @@
 //! A held or refused change as the publisher saw it, and the line that approves it.
 
+use patchgate_core::hint::Hint;
 use patchgate_core::judge::{Judgement, ShownDiff};
 use patchgate_core::plan::{Destination, Offer, Plan};
 use patchgate_core::policy::Hold;
 use patchgate_core::rules;
 use patchgate_core::secrets::{Scanner, TextKind};
 
-use super::comment::{folded, for_a_workflow};
+use super::comment::folded;
 use super::{Inputs, Notice, markdown};
-use crate::run::{Landing, Outcome, Run};
+use crate::run::{Ending, Outcome, Run};
 
 const MAX_DIFF_BYTES: usize = 14_000;
 const MAX_MESSAGE_BYTES: usize = 2_000;
@@ -29,10 +30,10 @@ struct Block {
 impl ShownChange {
     pub fn of(run: &Run, inputs: &Inputs) -> Option<Self> {
         let plan = inputs.plan?;
-        let (review, may_offer) = match (run.judgement.as_ref()?, run.landing) {
-            (Judgement::Refused(review), _) => (review, true),
-            (Judgement::Approved(_, review), Some(Landing::Held { has_comment })) => {
-                (review, has_comment)
+        let (review, may_offer) = match (run.judgement()?, &run.ending) {
+            (Judgement::Refused(review), ending) => (review, matches!(ending, Ending::Judged(_))),
+            (Judgement::Approved(_, review), Ending::Held { has_comment, .. }) => {
+                (review, *has_comment)
             }
             _ => return None,
         };
@@ -48,7 +49,7 @@ impl ShownChange {
         diff.is_whole &= !is_partial;
 
         let can_be_approved =
-            review.can_be_approved() && run.stop.is_none() && run.replayed_onto.is_none();
+            review.can_be_approved() && run.told.failure.is_none() && run.replayed_onto().is_none();
         let offer = match (inputs.conversation, inputs.artifact?.offered()) {
             (Some(conversation), Some(candidate))
                 if may_offer && can_be_approved && takes_approval(plan) =>
@@ -92,7 +93,7 @@ impl ShownChange {
         let why = markdown::sentence(&notice.message);
         let next = match &self.offer {
             Some(offer) => approval_line(offer),
-            None => markdown::sentence(&for_a_workflow(&notice.hint)) + "\n",
+            None => markdown::sentence(&notice.hint.for_a_workflow) + "\n",
         };
         format!(
             "#### The change to review\n\nIt passes the rules. \
@@ -144,22 +145,23 @@ pub fn hold_notice(run: &Run, inputs: &Inputs) -> Option<Notice> {
         Hold::Always => "the policy holds every patch until somebody has read it",
         _ => "the issue's author is neither a writer nor trusted, and CI would run this code",
     };
-    let hint = match run.landing {
-        _ if !takes_approval(plan) => "No comment can approve it here. Read it in the artifact, \
-            and apply it by hand. To push such fixes, set `commit.hold = \"never\"` in a profile."
-            .to_owned(),
-        Some(Landing::Held { has_comment: true }) => {
-            format!("Somebody with write access reads it, and comments `/fix approve {digest}`.")
-        }
-        _ => format!(
-            "No comment offers it. Read it in the artifact, plan again with `--approve {digest}` \
-             and `--actor LOGIN`, and publish the same artifact."
+    let hint = match run.ending {
+        _ if !takes_approval(plan) => Hint::new(
+            "No comment can approve it here. Read it in the artifact, and apply it by hand. \
+             To push such fixes, set `commit.hold = \"never\"` in a profile.",
         ),
+        Ending::Held {
+            has_comment: true, ..
+        } => Hint::new(format!(
+            "Somebody with write access reads it, and comments `/fix approve {digest}`."
+        )),
+        _ => Hint::new("No comment offers it. Read it in the artifact, plan again with ")
+            .flag("approve", digest)
+            .text(" and ")
+            .flag("actor", "LOGIN")
+            .text(", and publish the same artifact."),
     };
-    Some(Notice {
-        message: inputs.scanner.mask(message),
-        hint: inputs.scanner.mask(&hint),
-    })
+    Some(Notice::new(message, &hint, inputs.scanner))
 }
 
 impl Block {
