@@ -23,10 +23,10 @@ use patchgate_core::patch::{self, Patch};
 use patchgate_core::policy::Policy;
 use patchgate_core::secrets::{self, KnownValue, Scanner};
 use patchgate_forge::remote::{pack, wire};
-use patchgate_forge::report::markdown;
+use patchgate_round::report::markdown;
 
 #[cfg(fuzzing)]
-pub use patchgate_forge::fuzzing::status;
+pub use patchgate_round::fuzzing::status;
 
 pub use self::readers::{answer, expression, manifests, origin, plan, shell, task, test_cases};
 

@@ -7,7 +7,7 @@ use patchgate_core::finding::{Finding, Level, Permit, RuleId};
 use patchgate_core::git::{Commit, CommitId};
 use patchgate_core::secrets::{Masked, Scanner};
 use patchgate_core::text::count;
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 use serde::Serialize;
 use toml::Value;
 

@@ -9,7 +9,7 @@ use patchgate_core::plan::{
     Delivery, Destination, Opener, Overrides, Plan, PlanRequest, SurveyDepth,
 };
 use patchgate_core::policy::{LoadedPolicy, POLICY_PATH};
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 use regex::{Regex, RegexBuilder};
 
 use super::flags::Format;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use patchgate_core::error::Error;
 use patchgate_core::judge::Judge;
-use patchgate_forge::artifact;
-use patchgate_forge::report::Inputs;
-use patchgate_forge::run::{Ending, Run};
+use patchgate_round::artifact;
+use patchgate_round::report::Inputs;
+use patchgate_round::run::{Ending, Run};
 
 use super::download;
 use super::flags::LocalFlags;

@@ -11,8 +11,9 @@ use patchgate_core::git::CommitId;
 use patchgate_core::plan::{Plan, RepoName, Signing};
 use patchgate_forge::connection::Connection;
 use patchgate_forge::github::Api;
-use patchgate_forge::net::{self, RequestLog, TOKEN_VARIABLE, Url};
+use patchgate_forge::net::{self, RequestLog, Url};
 use patchgate_forge::remote::{Remote, RemoteWriter};
+use patchgate_round::variables::TOKEN_VARIABLE;
 
 use super::server::ServerFlags;
 use crate::local::{Local, LocalWriter};

@@ -6,9 +6,10 @@ use patchgate_core::error::{Error, UsageError};
 use patchgate_core::finding::Cause;
 use patchgate_core::plan::RepoName;
 use patchgate_core::secrets::KnownValue;
-use patchgate_forge::net::{TOKEN_VARIABLE, Url};
-use patchgate_forge::report::inert;
-use patchgate_forge::run::Outcome;
+use patchgate_forge::net::Url;
+use patchgate_round::report::inert;
+use patchgate_round::run::Outcome;
+use patchgate_round::variables::TOKEN_VARIABLE;
 
 use super::flags::checked;
 use super::known::Known;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use patchgate_core::error::{Failure, Result};
-use patchgate_forge::artifact::Artifact;
+use patchgate_round::artifact::Artifact;
 
 use crate::files;
 

@@ -10,11 +10,10 @@ use patchgate_core::judge::Judge;
 use patchgate_core::plan::Plan;
 use patchgate_core::policy::{Glob, Globs};
 use patchgate_core::secrets::Scanner;
-use patchgate_forge::artifact::{self, Artifact, Verdict};
-use patchgate_forge::net::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
-use patchgate_forge::publish::KEY_VARIABLE;
-use patchgate_forge::report::{Inputs, Report, inert};
-use patchgate_forge::run::{Outcome, Run};
+use patchgate_round::artifact::{self, Artifact, Verdict};
+use patchgate_round::report::{Inputs, Report, inert};
+use patchgate_round::run::{Outcome, Run};
+use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, KEY_VARIABLE, TOKEN_VARIABLE};
 
 use super::flags::{Format, LocalFlags, duration};
 use super::known::Known;

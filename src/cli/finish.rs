@@ -1,8 +1,8 @@
 //! `patchgate finish`
 
 use patchgate_core::error::{Error, UsageError};
-use patchgate_forge::net::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 use patchgate_forge::publish::status_comment;
+use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 
 use super::known::Known;
 use super::server::{ServerFlags, request_log};

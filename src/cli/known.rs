@@ -5,8 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use patchgate_core::error::UsageError;
 use patchgate_core::policy::Policy;
 use patchgate_core::secrets::{KnownValue, RELIABLE_LENGTH, Scanner};
-use patchgate_forge::net::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
-use patchgate_forge::publish::KEY_VARIABLE;
+use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, KEY_VARIABLE, TOKEN_VARIABLE};
 
 use crate::output::console;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::policy::POLICY_PATH;
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 
 use crate::files;
 use crate::output::{actions, console};

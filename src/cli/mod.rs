@@ -25,8 +25,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use patchgate_core::error::{Error, Stop, UsageError};
 use patchgate_core::secrets::Scanner;
-use patchgate_forge::report::{Inputs, inert};
-use patchgate_forge::run::{Outcome, Run};
+use patchgate_round::report::{Inputs, inert};
+use patchgate_round::run::{Outcome, Run};
 
 use self::known::Known;
 use crate::output::console;

@@ -16,9 +16,9 @@ use patchgate_forge::github::{Event, Subject};
 use patchgate_forge::planner::{Planned, Planner, Trigger};
 use patchgate_forge::publish::effects::{self, Effect};
 use patchgate_forge::publish::status_comment;
-use patchgate_forge::report::{Inputs, inert};
-use patchgate_forge::run::{Ending, Outcome, Run};
 use patchgate_forge::task::{Collected, Collector};
+use patchgate_round::report::{Inputs, inert};
+use patchgate_round::run::{Ending, Outcome, Run};
 
 use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked};
 use super::known::Known;

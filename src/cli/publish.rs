@@ -10,12 +10,13 @@ use patchgate_core::plan::{
     Delivery, Destination, MergeChoice, Opener, Plan, PlanRequest, RunId, SurveyDepth,
 };
 use patchgate_core::policy::{POLICY_PATH, PolicySource};
-use patchgate_forge::artifact::{self, Artifact};
 use patchgate_forge::connection::Connection;
 use patchgate_forge::net::RequestLog;
-use patchgate_forge::publish::{KEY_VARIABLE, Publisher, Signer};
-use patchgate_forge::report::Inputs;
-use patchgate_forge::run::Run;
+use patchgate_forge::publish::{Publisher, Signer};
+use patchgate_round::artifact::{self, Artifact};
+use patchgate_round::report::Inputs;
+use patchgate_round::run::Run;
+use patchgate_round::variables::KEY_VARIABLE;
 
 use super::flags::{CommentFlag, DeliveryFlags, Format, PlanFlags};
 use super::known::Known;

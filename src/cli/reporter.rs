@@ -1,7 +1,7 @@
 //! The one way in which a decision leaves the process.
 
-use patchgate_forge::report::{Inputs, Report};
-use patchgate_forge::run::{Outcome, Run};
+use patchgate_round::report::{Inputs, Report};
+use patchgate_round::run::{Outcome, Run};
 
 use super::flags::Format;
 use crate::output::{actions, console, terminal};

@@ -7,10 +7,9 @@ use std::time::Duration;
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::plan::RepoName;
 use patchgate_forge::github::{Addresses, Api};
-use patchgate_forge::net::{
-    COMMENT_TOKEN_VARIABLE, Net, NetSettings, RequestLog, TOKEN_VARIABLE, Timeouts, Token, Url,
-};
-use patchgate_forge::report::inert;
+use patchgate_forge::net::{Net, NetSettings, RequestLog, Timeouts, Token, Url};
+use patchgate_round::report::inert;
+use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 
 use super::flags::duration;
 use super::known::Known;

@@ -4,7 +4,7 @@ use patchgate_core::error::Failure;
 use patchgate_core::plan::RepoName;
 use patchgate_core::secrets::Scanner;
 use patchgate_core::text::count;
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 use serde::Serialize;
 
 use super::ASK_AS_ADMIN;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use patchgate_core::policy::Policy;
-use patchgate_forge::net::TOKEN_VARIABLE;
-use patchgate_forge::publish::KEY_VARIABLE;
+use patchgate_round::variables::{KEY_VARIABLE, TOKEN_VARIABLE};
 
 use crate::lint::yaml::Node;
 

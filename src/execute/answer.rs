@@ -6,8 +6,8 @@ use patchgate_core::error::Warning;
 use patchgate_core::git::TreeId;
 use patchgate_core::limits;
 use patchgate_core::secrets::{Scanner, TextKind};
-use patchgate_forge::answer::{Answer, Reply};
-use patchgate_forge::artifact::read_regular;
+use patchgate_round::answer::{Answer, Reply};
+use patchgate_round::artifact::read_regular;
 
 use super::message::Written;
 

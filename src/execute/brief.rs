@@ -3,7 +3,7 @@
 use patchgate_core::growth::Growth;
 use patchgate_core::plan::{PathSet, Plan};
 use patchgate_core::policy::{Classes, POLICY_PATH, PullRequestPaths};
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 
 /// `gates` are redacted.
 pub fn brief(task: &str, plan: &Plan, gates: &[String]) -> String {

@@ -13,8 +13,7 @@ use patchgate_core::git::{self, CommitId, Entry, TreeId};
 use patchgate_core::judge::Judge;
 use patchgate_core::rules;
 use patchgate_core::secrets::{KnownValue, RELIABLE_LENGTH};
-
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 
 use super::checkout::Config;
 use super::environment::{self, Variables};

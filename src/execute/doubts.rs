@@ -6,7 +6,7 @@ use bstr::BString;
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::git::{self, CommitId, Store};
 use patchgate_core::text;
-use patchgate_forge::artifact::LEFT_OUT;
+use patchgate_round::artifact::LEFT_OUT;
 
 use super::account::{self, Account, Cause, Saved};
 use super::activity::{self, Activity};

@@ -6,7 +6,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use patchgate_core::git::CommitId;
 use patchgate_core::limits;
-use patchgate_forge::artifact::read_regular;
+use patchgate_round::artifact::read_regular;
 
 use crate::local::Local;
 

@@ -8,7 +8,7 @@ use patchgate_core::git::tree::Edits;
 use patchgate_core::git::{self, Entry, Store, TreeId, merge_commits};
 use patchgate_core::judge::{Candidate, Review};
 use patchgate_core::rules;
-use patchgate_forge::artifact::LEFT_OUT;
+use patchgate_round::artifact::LEFT_OUT;
 
 use super::Session;
 use super::account::{Account, Cause, Saved};

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::git::tree::{self, Edits};
 use patchgate_core::git::{self, Commit, CommitId, Entry, Store, TreeId};
-use patchgate_forge::artifact::ELSEWHERE;
+use patchgate_round::artifact::ELSEWHERE;
 
 use super::Session;
 use super::account::{Account, Cause, Saved};

@@ -9,7 +9,7 @@ use patchgate_core::git::{Commit, Store, TreeId};
 use patchgate_core::plan::Plan;
 use patchgate_core::rules::Message;
 use patchgate_core::{limits, policy, rules, text};
-use patchgate_forge::artifact::read_regular;
+use patchgate_round::artifact::read_regular;
 
 use super::sides::{self, Side};
 

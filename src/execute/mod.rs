@@ -54,10 +54,10 @@ use patchgate_core::plan::Origin;
 use patchgate_core::policy::Globs;
 use patchgate_core::secrets::TextKind;
 use patchgate_core::{limits, rules, text};
-use patchgate_forge::answer::{Answer, SCHEMA};
-use patchgate_forge::artifact::{self, FIX, Verdict, WITHHELD, read_regular};
-use patchgate_forge::report::{Inputs, Report, inert};
-use patchgate_forge::run::{self, Outcome, Run, Unfinished};
+use patchgate_round::answer::{Answer, SCHEMA};
+use patchgate_round::artifact::{self, FIX, Verdict, WITHHELD, read_regular};
+use patchgate_round::report::{Inputs, Report, inert};
+use patchgate_round::run::{self, Outcome, Run, Unfinished};
 
 use self::account::Cause;
 use self::activity::Before;

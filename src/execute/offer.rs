@@ -10,8 +10,8 @@ use patchgate_core::git::tree::Edits;
 use patchgate_core::git::{self, CommitId, TreeId, history, merge_commits};
 use patchgate_core::judge::{Candidate, Judgement};
 use patchgate_core::{patch, rules};
-use patchgate_forge::artifact::WITHHELD;
-use patchgate_forge::run::{Ending, Run};
+use patchgate_round::artifact::WITHHELD;
+use patchgate_round::run::{Ending, Run};
 
 use super::account::{Account, Cause};
 use super::activity::Activity;

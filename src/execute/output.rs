@@ -8,8 +8,8 @@ use bytes::Bytes;
 use patchgate_core::error::{Error, Failure, UsageError};
 use patchgate_core::git::tree;
 use patchgate_core::secrets::{self, Scanner, TextKind};
-use patchgate_forge::artifact;
-use patchgate_forge::report::markdown;
+use patchgate_round::artifact;
+use patchgate_round::report::markdown;
 
 use super::steps::{Role, Step};
 use crate::local::Local;

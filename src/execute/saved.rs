@@ -4,8 +4,8 @@ use bytes::Bytes;
 use patchgate_core::error::{Result, Warning};
 use patchgate_core::git::tree::Edits;
 use patchgate_core::git::{Entry, TreeId};
-use patchgate_forge::artifact::{ELSEWHERE, LEFT_OUT};
-use patchgate_forge::report::inert;
+use patchgate_round::artifact::{ELSEWHERE, LEFT_OUT};
+use patchgate_round::report::inert;
 
 use super::account::{self, Saved};
 use super::offer::Offer;

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use patchgate_core::error::Failure;
 use patchgate_core::judge::Judge;
 use patchgate_core::secrets::{Scanner, Stream, TextKind};
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::checkout::Config;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 use patchgate_core::error::Failure;
 use patchgate_core::git::tree;
-use patchgate_forge::artifact::{self, read_regular};
+use patchgate_round::artifact::{self, read_regular};
 
 use super::capture::Differences;
 use super::git::{PrivateGit, copy, fields};

@@ -13,7 +13,7 @@ use patchgate_core::error::Result;
 use patchgate_core::git::tree::Edits;
 use patchgate_core::git::{Entry, FileMode, Kind, Object, ObjectId};
 use patchgate_core::{limits, text};
-use patchgate_forge::artifact::read_regular;
+use patchgate_round::artifact::read_regular;
 use sha2::{Digest, Sha256};
 
 use super::capture::Differences;

@@ -2,7 +2,7 @@
 
 use patchgate_core::finding::Level;
 use patchgate_core::text;
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 
 use super::{Diagnostic, Linted, Place};
 use crate::output::actions;

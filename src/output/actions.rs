@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use patchgate_core::error::Failure;
-use patchgate_forge::report::{Report, first, inert};
+use patchgate_round::report::{Report, first, inert};
 
 use super::console;
 use crate::files;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish};
 use patchgate_core::error::Failure;
-use patchgate_forge::report::inert;
+use patchgate_round::report::inert;
 
 use super::actions;
 

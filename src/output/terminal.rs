@@ -1,8 +1,8 @@
 //! A report as it reads on a terminal.
 
 use patchgate_core::git::CommitId;
-use patchgate_forge::report::{FileView, Mark, Report, first, inert};
-use patchgate_forge::run::Outcome;
+use patchgate_round::report::{FileView, Mark, Report, first, inert};
+use patchgate_round::run::Outcome;
 
 use super::console::{BAD, DOUBTFUL, GOOD, QUIET, STRONG, diagnostic};
 

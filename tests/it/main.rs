@@ -54,6 +54,7 @@ mod signing;
 mod standing;
 mod status;
 mod stored;
+mod structure;
 mod suggest;
 mod support;
 mod target;

@@ -18,21 +18,11 @@
     )
 )]
 
-#[cfg(fuzzing)]
-pub mod fuzzing;
-#[cfg(all(test, not(fuzzing)))]
-mod fuzzing;
-
-pub mod answer;
-pub mod artifact;
 pub mod connection;
 pub mod github;
 pub mod net;
-pub mod outcome;
 pub mod planner;
 pub mod publish;
 pub mod ref_update;
 pub mod remote;
-pub mod report;
-pub mod run;
 pub mod task;

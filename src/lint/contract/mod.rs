@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use patchgate_core::policy::Policy;
-use patchgate_forge::net::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
-use patchgate_forge::publish::KEY_VARIABLE;
+use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, KEY_VARIABLE, TOKEN_VARIABLE};
 
 use super::jobs::{Jobs, Source, WorkflowJob};
 use super::roles::{self, Use};

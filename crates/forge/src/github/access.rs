@@ -1,14 +1,13 @@
 //! Who may push: the token, and the person who asked for the run.
 
 use patchgate_core::error::{Failure, Result};
-use patchgate_core::finding::Cause;
-use patchgate_core::finding::Finding;
+use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::plan::RepoName;
+use patchgate_round::conversation::{Repo, User};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::models::Repo;
-use super::{Api, User};
+use super::Api;
 
 #[derive(Deserialize)]
 struct Access {

@@ -13,14 +13,16 @@ use octocrab::{GraphqlResponse, Octocrab, Page};
 use patchgate_core::error::Failure;
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::RepoName;
+use patchgate_round::conversation::User;
+use patchgate_round::variables::COMMENT_TOKEN_VARIABLE;
 use reqwest::Url;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::reply::Reply;
-use super::{Addresses, Result, User};
-use crate::net::{self, Backoff, COMMENT_TOKEN_VARIABLE, Fault, Keep, Net};
+use super::{Addresses, Result};
+use crate::net::{self, Backoff, Fault, Keep, Net};
 use crate::remote::Remote;
 
 const USER_AGENT: &str = concat!("patchgate/", env!("CARGO_PKG_VERSION"));

@@ -4,6 +4,7 @@ use http::{Method, header};
 use jiff::Timestamp;
 use patchgate_core::error::Failure;
 use patchgate_core::git::CommitId;
+use patchgate_round::conversation::FailedCheck;
 use reqwest::Url;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -14,16 +15,6 @@ use crate::net::{self, Fault, Keep};
 
 /// A log ends with the job's clean-up, so this leaves room for that and the error before it.
 const LOG_BYTES: usize = 1 << 20;
-
-pub struct FailedCheck {
-    pub id: u64,
-    pub name: String,
-    pub finished: Timestamp,
-    /// What the check says of itself.
-    pub summary: String,
-    /// Only a job of Actions has a log, under the same id.
-    pub has_log: bool,
-}
 
 #[derive(Deserialize)]
 struct CheckRun {

@@ -2,9 +2,9 @@
 
 use http::Method;
 use patchgate_core::plan::IssueNumber;
+use patchgate_round::conversation::Comment;
 use serde_json::json;
 
-use super::models::Comment;
 use super::{Api, Result};
 
 const WRITE: &str = "pull-requests: write` or, for an issue, `issues: write";

@@ -6,10 +6,10 @@
 use jiff::Timestamp;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RunId};
+use patchgate_round::conversation::{Comment, Description, Repo, User};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::models::{Comment, Description, Repo, User};
 use crate::task::command;
 
 pub enum Subject {

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use patchgate_core::plan::IssueNumber;
+use patchgate_round::conversation::{Comment, Post, Thread, User};
 use serde::Deserialize;
 
-use super::models::{Comment, Post};
-use super::reviews::Thread;
-use super::{Api, Result, User};
+use super::{Api, Result};
 
 const READ: &str = "pull-requests: read";
 

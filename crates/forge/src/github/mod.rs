@@ -8,7 +8,6 @@ mod comments;
 mod event;
 mod gitea_reviews;
 mod graphql;
-mod models;
 mod protection;
 mod pulls;
 mod reply;
@@ -19,12 +18,9 @@ mod suggestions;
 
 pub use self::addresses::Addresses;
 pub use self::api::Api;
-pub(crate) use self::checks::FailedCheck;
 pub(crate) use self::event::Occasion;
 pub use self::event::{Event, Subject, WorkflowRun};
-pub(crate) use self::models::{Comment, Description, Post, Pull, User};
 pub(crate) use self::pulls::{Ensured, NewPull};
-pub(crate) use self::reviews::Thread;
 pub(crate) use self::signed_commit::SignedCommit;
 
 /// A call can fail, but refuses nothing: the rules decide what its answer means.

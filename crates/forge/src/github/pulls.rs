@@ -5,11 +5,11 @@ use octocrab::params::State;
 use patchgate_core::finding::Cause;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RepoName};
+use patchgate_round::conversation::{Issue, Pull, Repo};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::models::{Issue, Pull, Repo};
 use super::{Api, Result};
 use crate::net::Fault;
 
@@ -63,7 +63,8 @@ impl Api {
             &format!("pulls?state={state}&head={head}"),
             READ,
             |pull: &Pull| {
-                let is_named = pull.head.branch == *branch || pull.head.label == branch.as_str();
+                let is_named = pull.head.branch == *branch
+                    || pull.head.label.as_deref() == Some(branch.as_str());
                 is_named && pull.head.repo.as_ref().is_some_and(is_same)
             },
         )

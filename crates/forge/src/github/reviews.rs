@@ -3,12 +3,12 @@
 use http::Method;
 use jiff::Timestamp;
 use patchgate_core::plan::IssueNumber;
+use patchgate_round::conversation::{Post, Thread};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
 use super::graphql::Connection;
-use super::models::Post;
 use super::{Api, Result};
 
 const READ: &str = "pull-requests: read";
@@ -18,21 +18,6 @@ const POST_FIELDS: &str = "fullDatabaseId body author { __typename login } creat
 const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }";
-
-pub struct Thread {
-    pub id: String,
-    pub path: String,
-    /// The first and the last line, unless it is about the whole file.
-    pub lines: Option<(u32, u32)>,
-    /// The lines are those of an earlier commit, or were deleted.
-    pub is_outdated: bool,
-    pub is_resolved: bool,
-    pub hunk: String,
-    /// The thread's page, below the repository.
-    pub page: String,
-    /// Oldest first.
-    pub comments: Vec<Post>,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

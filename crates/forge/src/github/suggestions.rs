@@ -6,11 +6,12 @@ use http::Method;
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::IssueNumber;
 use patchgate_core::suggest::{Commentable, Suggestion};
+use patchgate_round::conversation::User;
+use patchgate_round::report::markdown;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Api, Result, User};
-use crate::report::markdown;
+use super::{Api, Result};
 
 #[derive(Deserialize)]
 struct File {

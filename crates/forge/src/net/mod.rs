@@ -14,6 +14,7 @@ use std::time::Duration;
 use http::response::Parts;
 use http::{StatusCode, header};
 use patchgate_core::error::{Error, Failure, UsageError, causes};
+use patchgate_round::variables::TOKEN_VARIABLE;
 pub use reqwest::Url;
 use reqwest::redirect;
 
@@ -21,7 +22,7 @@ pub(crate) use self::exchange::Keep;
 pub use self::exchange::RequestLog;
 pub(crate) use self::retry::Backoff;
 pub use self::retry::Fault;
-pub use self::token::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE, Token};
+pub use self::token::Token;
 
 /// For Git's requests. Some servers speak the smart protocol only to a name that starts this way.
 const USER_AGENT: &str = concat!("git/2.0 (patchgate ", env!("CARGO_PKG_VERSION"), ")");

@@ -7,9 +7,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderValue;
 use patchgate_core::error::UsageError;
 
-pub const TOKEN_VARIABLE: &str = "PATCHGATE_TOKEN";
-pub const COMMENT_TOKEN_VARIABLE: &str = "PATCHGATE_COMMENT_TOKEN";
-
 pub struct Token {
     /// Where it came from, for errors.
     pub(crate) variable: &'static str,

@@ -8,9 +8,9 @@ use patchgate_core::error::{Error, UsageError};
 use patchgate_core::finding::{Finding, RuleId};
 use patchgate_core::patch::PatchDigest;
 use patchgate_core::plan::{Approval, Offer, Progress, RunId, Task};
+use patchgate_round::report::{STATUS_MARKER, Status};
 
 use super::{Planner, Trigger};
-use crate::report::{STATUS_MARKER, Status};
 
 pub struct Approving {
     pub approval: Approval,

@@ -5,9 +5,9 @@ use patchgate_core::error::{Error, Result, UsageError};
 use patchgate_core::finding::Finding;
 use patchgate_core::git::{Branch, Commit, Refs, Store, history};
 use patchgate_core::plan::IssueNumber;
+use patchgate_round::conversation::Pull;
 
 use super::Planner;
-use crate::github::Pull;
 
 /// Each costs a request.
 const MAX_ATTEMPTS: usize = 20;

@@ -12,8 +12,7 @@ use std::rc::Rc;
 
 use octocrab::params::State;
 use patchgate_core::error::{Error, Failure, Result, Stop, UsageError, Warning};
-use patchgate_core::finding::Cause;
-use patchgate_core::finding::Finding;
+use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::{Branch, Commit, CommitId, Refs, Store, history};
 use patchgate_core::patch::PatchDigest;
 use patchgate_core::plan::{
@@ -23,14 +22,15 @@ use patchgate_core::plan::{
 use patchgate_core::policy::{Feedback, Hold, PolicySource};
 use patchgate_core::secrets::Scanner;
 use patchgate_core::target::{ConversationState, LiveState, PullLink, check_target};
+use patchgate_round::conversation::{Pull, User};
+use patchgate_round::report::{Inputs, PULL_MARKER};
+use patchgate_round::variables::TOKEN_VARIABLE;
 
 use self::approval::Approving;
 use crate::connection::Connection;
-use crate::github::{Api, Event, Occasion, Pull, Subject, User, WorkflowRun};
-use crate::net::TOKEN_VARIABLE;
+use crate::github::{Api, Event, Occasion, Subject, WorkflowRun};
 use crate::publish::check_comment_token;
 use crate::publish::pull::Opening;
-use crate::report::{Inputs, PULL_MARKER};
 use crate::task::command;
 
 pub struct Planner {

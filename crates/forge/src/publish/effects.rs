@@ -5,12 +5,12 @@
 //! just that one pull request. No effect can move a branch.
 
 use patchgate_core::plan::Conversation;
+use patchgate_round::report::Inputs;
+use patchgate_round::run::{Ending, Rest, Run};
 
 use super::status_comment::{self, CommentMode};
 use super::{pull, replies};
 use crate::github::Api;
-use crate::report::Inputs;
-use crate::run::{Ending, Rest, Run};
 
 pub enum Effect<'a> {
     OpenPull(pull::Opening),

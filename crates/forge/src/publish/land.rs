@@ -12,10 +12,10 @@ use patchgate_core::hint::Hint;
 use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::plan::OnMoved;
 use patchgate_core::target::{OpenTarget, check_conversation, check_untouched};
+use patchgate_round::run::{Ending, Judged, Landing};
 
 use super::{CommentMode, Publisher};
 use crate::ref_update::{RefUpdate, Swapped};
-use crate::run::{Ending, Judged, Landing};
 
 /// Pushes of one run, when the head keeps moving.
 const MAX_PUSHES: usize = 4;

@@ -18,15 +18,14 @@ use patchgate_core::error::{Result, Stop};
 use patchgate_core::git::Store;
 use patchgate_core::judge::{Candidate, Judge, Judgement};
 use patchgate_core::target::{ConversationState, check_target};
+use patchgate_round::artifact::Artifact;
+use patchgate_round::report::Inputs;
+use patchgate_round::run::{Ending, Judged, Run};
 
 pub use self::sign::Signer;
-pub use self::sign_ssh::KEY_VARIABLE;
 use self::status_comment::CommentMode;
 pub(crate) use self::suggest::check_comment_token;
-use crate::artifact::Artifact;
 use crate::connection::Connection;
-use crate::report::Inputs;
-use crate::run::{Ending, Judged, Run};
 
 pub struct Publisher<'a> {
     pub connection: &'a Connection,

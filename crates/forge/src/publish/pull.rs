@@ -6,10 +6,10 @@ use patchgate_core::hint::Hint;
 use patchgate_core::plan::{Delivery, IssueNumber};
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::target::PullLink;
+use patchgate_round::report::{self, Inputs, PULL_MARKER, inert, markdown};
+use patchgate_round::run::Run;
 
 use crate::github::{Api, Ensured, NewPull};
-use crate::report::{self, Inputs, PULL_MARKER, inert, markdown};
-use crate::run::Run;
 
 /// GitHub's limit on a title.
 const MAX_TITLE_CHARS: usize = 256;

@@ -12,10 +12,11 @@ use patchgate_core::git::CommitId;
 use patchgate_core::plan::{Conversation, PinnedThread};
 use patchgate_core::policy::Resolve;
 use patchgate_core::text;
+use patchgate_round::conversation::{Post, Thread};
+use patchgate_round::report::{Inputs, reply};
+use patchgate_round::run::{HandledThread, Outcome, Run};
 
-use crate::github::{Api, Post, Thread};
-use crate::report::{Inputs, reply};
-use crate::run::{HandledThread, Outcome, Run};
+use crate::github::Api;
 
 pub struct Replies<'a> {
     pull: &'a Conversation,

@@ -1,9 +1,8 @@
 //! Signing a commit with an SSH key, in process.
 
 use patchgate_core::error::{Failure, UsageError};
+use patchgate_round::variables::KEY_VARIABLE;
 use ssh_key::{HashAlg, LineEnding, PrivateKey};
-
-pub const KEY_VARIABLE: &str = "PATCHGATE_SIGNING_KEY";
 
 pub struct SshKey(PrivateKey);
 

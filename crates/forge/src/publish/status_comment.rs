@@ -2,10 +2,10 @@
 
 use patchgate_core::error::Failure;
 use patchgate_core::plan::{Conversation, IssueNumber, RoundEnd, Task};
+use patchgate_round::report::{Inputs, Report, STATUS_MARKER, Status};
+use patchgate_round::run::{Outcome, Run};
 
 use crate::github::Api;
-use crate::report::{Inputs, Report, STATUS_MARKER, Status};
-use crate::run::{Outcome, Run};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CommentMode {

@@ -4,8 +4,7 @@
 //! writers. So it is posted only with the comment token, whose words start nothing.
 
 use patchgate_core::error::{Failure, Result, Stop, Warning};
-use patchgate_core::finding::Cause;
-use patchgate_core::finding::Finding;
+use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::Store;
 use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::patch;
@@ -13,12 +12,12 @@ use patchgate_core::plan::{Conversation, Destination};
 use patchgate_core::secrets::TextKind;
 use patchgate_core::suggest::{self, Commentable, Split};
 use patchgate_core::target::{ConversationState, LiveState, OpenTarget};
+use patchgate_round::report::{MARKER_START, inert};
+use patchgate_round::run::{Ending, Judged, Landing, Outcome, Rest, Run, Suggested};
+use patchgate_round::variables::COMMENT_TOKEN_VARIABLE;
 
 use super::{Publisher, Signer, past_the_target};
 use crate::github::Api;
-use crate::net::COMMENT_TOKEN_VARIABLE;
-use crate::report::{MARKER_START, inert};
-use crate::run::{Ending, Judged, Landing, Outcome, Rest, Run, Suggested};
 
 /// What is left of a comment's size.
 const MAX_REST_BYTES: usize = 20_000;

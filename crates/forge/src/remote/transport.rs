@@ -6,10 +6,11 @@ use std::rc::Rc;
 use http::{StatusCode, header};
 use patchgate_core::error::Failure;
 use patchgate_core::finding::Cause;
+use patchgate_round::variables::TOKEN_VARIABLE;
 use reqwest::{RequestBuilder, Url};
 
 use super::wire::{self, BadReply, Request};
-use crate::net::{self, Backoff, Fault, Keep, Net, TOKEN_VARIABLE};
+use crate::net::{self, Backoff, Fault, Keep, Net};
 
 pub const UPLOAD: &str = "git-upload-pack";
 pub const RECEIVE: &str = "git-receive-pack";

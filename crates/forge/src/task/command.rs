@@ -7,8 +7,7 @@
 use jiff::Timestamp;
 use patchgate_core::finding::Finding;
 use patchgate_core::git::CommitId;
-
-use crate::github::Pull;
+use patchgate_round::conversation::Pull;
 
 const COMMAND: &str = "/fix";
 const SHORTEST_ID: usize = 7;

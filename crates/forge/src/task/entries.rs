@@ -4,12 +4,12 @@ use patchgate_core::error::Failure;
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::{PinnedThread, Stamp};
 use patchgate_core::secrets::TextKind;
+use patchgate_round::conversation::{Description, FailedCheck, Post, Pull, Thread};
+use patchgate_round::report::{inert, reply};
 
 use super::command::Fix;
 use super::screen::Screen;
 use super::text;
-use crate::github::{Description, FailedCheck, Post, Pull, Thread};
-use crate::report::{inert, reply};
 
 const MAX_HUNK_BYTES: usize = 3 << 10;
 const MAX_LOG_BYTES: usize = 8 << 10;

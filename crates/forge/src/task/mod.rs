@@ -14,14 +14,15 @@ use patchgate_core::error::{Failure, Warning};
 use patchgate_core::plan::{Progress, RunId, Stamp, Task};
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text::count;
+use patchgate_round::conversation::{Comment, FailedCheck, Post, Pull};
+use patchgate_round::report::{STATUS_MARKER, Status};
 
 use self::command::Fix;
 use self::entries::Entry;
 use self::screen::Screen;
 use self::selection::Selection;
-use crate::github::{Api, Comment, FailedCheck, Post, Pull};
+use crate::github::Api;
 use crate::planner::{Planned, Trigger};
-use crate::report::{STATUS_MARKER, Status};
 
 /// Each is a download.
 const MAX_LOGS: usize = 10;

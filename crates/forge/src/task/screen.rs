@@ -11,10 +11,11 @@ use patchgate_core::plan::Stamp;
 use patchgate_core::policy::Feedback;
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text::count;
+use patchgate_round::conversation::Post;
+use patchgate_round::report::MARKER_START;
 
 use super::text;
-use crate::github::{Api, Post};
-use crate::report::MARKER_START;
+use crate::github::Api;
 
 const MAX_TEXT_BYTES: usize = 32 << 10;
 

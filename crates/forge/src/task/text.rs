@@ -5,9 +5,8 @@
 
 use std::ops::Range;
 
+use patchgate_round::report::{inert, markdown};
 use pulldown_cmark::{Event, Options, Parser, Tag};
-
-use crate::report::{inert, markdown};
 
 /// `source` without its HTML comments, and how many there were. In code they are shown, and stay.
 pub fn without_comments(source: &str) -> (String, usize) {

@@ -1,7 +1,7 @@
 //! The fuzz target for the status comment, whose reader is private to this crate.
 #![allow(clippy::unwrap_used, reason = "a panic is how a fuzz target reports")]
 
-use crate::github::Comment;
+use crate::conversation::Comment;
 use crate::report::Status;
 
 fn read(body: String) -> Status {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::comment::{SUCCESS_SIGN, folded};
 use super::{inert, markdown};
-use crate::github::Comment;
+use crate::conversation::Comment;
 
 /// All our markers start like this.
 pub const MARKER_START: &str = "<!-- patchgate:";

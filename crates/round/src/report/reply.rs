@@ -4,7 +4,7 @@ use patchgate_core::git::CommitId;
 use patchgate_core::secrets::Scanner;
 
 use super::job_report;
-use crate::github::Post;
+use crate::conversation::Post;
 
 const MARKER_START: &str = "<!-- patchgate:reply ";
 const MAX_REPLY_BYTES: usize = 6_000;

@@ -1,10 +1,6 @@
-//! The fields that we read of what the API returns.
-//!
-//! Octocrab's whole models require many fields that Gitea does not send, so only their ids and
-//! states are used here.
+//! Issues, pull requests and what is said on them: the fields that both GitHub and Gitea send.
 
 use jiff::Timestamp;
-use octocrab::models::{IssueState, RepositoryId};
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RepoName};
 use patchgate_core::target::{ConversationState, HeadRepository, PullLink, PullState, PullStatus};
@@ -18,7 +14,7 @@ pub struct User {
 
 #[derive(Deserialize)]
 pub struct Repo {
-    pub id: RepositoryId,
+    pub id: u64,
     pub full_name: RepoName,
     #[serde(default)]
     pub archived: bool,
@@ -80,6 +76,31 @@ impl From<Comment> for Post {
     }
 }
 
+pub struct Thread {
+    pub id: String,
+    pub path: String,
+    /// The first and the last line, unless it is about the whole file.
+    pub lines: Option<(u32, u32)>,
+    /// The lines are those of an earlier commit, or were deleted.
+    pub is_outdated: bool,
+    pub is_resolved: bool,
+    pub hunk: String,
+    /// The thread's page, below the repository.
+    pub page: String,
+    /// Oldest first.
+    pub comments: Vec<Post>,
+}
+
+pub struct FailedCheck {
+    pub id: u64,
+    pub name: String,
+    pub finished: Timestamp,
+    /// What the check says of itself.
+    pub summary: String,
+    /// Only a job of Actions has a log, under the same id.
+    pub has_log: bool,
+}
+
 /// What an issue or a pull request says of itself.
 #[derive(Clone, Deserialize)]
 pub struct Description {
@@ -95,14 +116,14 @@ pub struct Description {
 pub struct Issue {
     #[serde(flatten)]
     pub description: Description,
-    state: IssueState,
+    state: String,
     /// Present if this number is a pull request's.
     pub pull_request: Option<IgnoredAny>,
 }
 
 impl Issue {
     pub fn state(&self, number: IssueNumber) -> ConversationState {
-        let is_open = self.state == IssueState::Open && self.pull_request.is_none();
+        let is_open = self.state == "open" && self.pull_request.is_none();
         ConversationState::Issue { number, is_open }
     }
 }
@@ -110,7 +131,7 @@ impl Issue {
 #[derive(Deserialize)]
 pub struct Pull {
     pub number: IssueNumber,
-    state: IssueState,
+    state: String,
     html_url: String,
     #[serde(flatten)]
     pub description: Description,
@@ -130,9 +151,8 @@ pub struct Pull {
 pub struct PullEnd {
     #[serde(rename = "ref")]
     pub branch: Branch,
-    /// On Gitea, this still names a branch that was deleted.
-    #[serde(default)]
-    pub label: String,
+    /// On Gitea, this still names a branch that was deleted. A deleted account's has none.
+    pub label: Option<String>,
     /// Gitea leaves it empty for a deleted branch.
     sha: String,
     /// `None` once a fork is deleted.
@@ -141,7 +161,7 @@ pub struct PullEnd {
 
 impl Pull {
     pub fn is_open(&self) -> bool {
-        self.state == IssueState::Open
+        self.state == "open"
     }
 
     pub fn is_at(&self, commit: CommitId) -> bool {

@@ -11,7 +11,7 @@ mod folds;
 pub mod inert;
 mod job_report;
 pub mod markdown;
-pub(crate) mod reply;
+pub mod reply;
 mod shown_change;
 mod status;
 mod suggested;
@@ -31,10 +31,10 @@ use serde::Serialize;
 
 use self::by_hand::ByHand;
 pub use self::checks::{Check, Mark};
-pub(crate) use self::comment::pull_request_body;
+pub use self::comment::pull_request_body;
 use self::job_report::JobReport;
 use self::shown_change::{ShownChange, hold_notice};
-pub(crate) use self::status::{MARKER_START, PULL_MARKER, STATUS_MARKER, Status};
+pub use self::status::{MARKER_START, PULL_MARKER, STATUS_MARKER, Status};
 use self::suggested::SuggestedView;
 use crate::artifact::{Artifact, Verdict};
 use crate::run::{Ending, HandledThread, Outcome, Run, Unfinished};
@@ -358,14 +358,14 @@ impl<'a> Report<'a> {
     }
 
     /// Whether a person has something to do.
-    pub(crate) fn asks_for_action(&self) -> bool {
+    pub fn asks_for_action(&self) -> bool {
         !self.outcome.is_success()
             || matches!(self.outcome, Outcome::Suggested | Outcome::Held)
             || self.is_no_longer_needed()
     }
 
     /// The patch that the comment invites a writer to approve.
-    pub(crate) fn offer(&self) -> Option<Offer> {
+    pub fn offer(&self) -> Option<Offer> {
         self.shown_change.as_ref()?.offer.clone()
     }
 
