@@ -10,9 +10,9 @@ use patchgate_core::error::{Error, UsageError};
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::{Plan, RepoName, Signing};
 use patchgate_forge::connection::Connection;
-use patchgate_forge::github::Api;
 use patchgate_forge::net::{self, RequestLog, Url};
 use patchgate_forge::remote::{Remote, RemoteWriter};
+use patchgate_forge::server::Server;
 use patchgate_round::variables::TOKEN_VARIABLE;
 
 use super::server::ServerFlags;
@@ -26,16 +26,17 @@ pub fn to_forge(
     Ok(Connection::to_forge(
         to_api(flags, plan, log)?,
         plan.destination.fork(),
-        Some(plan.base),
+        plan.base,
     ))
 }
 
-pub fn to_api(flags: &ServerFlags, plan: &Plan, log: Option<RequestLog>) -> Result<Rc<Api>, Error> {
+pub fn to_api(flags: &ServerFlags, plan: &Plan, log: Option<RequestLog>) -> Result<Server, Error> {
     let Some(home) = plan.destination.home() else {
         let hint = "Make it with `patchgate plan`.";
         return Err(UsageError::new("the plan names no branch to publish to", hint).into());
     };
-    let (planned, server) = (&home.server, flags.addresses()?.server);
+    let planned = &home.server;
+    let server = flags.addresses()?.server;
     if planned != server.as_str() {
         let message = format!("the plan is for {planned}, but the server is {server}");
         let hint = "Set GITHUB_SERVER_URL as it was for the plan. The token never goes to an address that only a plan names.";
@@ -69,7 +70,8 @@ pub fn to_remote(
             return Err(UsageError::new(message, hint).into());
         }
         let net = flags.net(addresses.all(), log)?;
-        (net.clone(), Some(flags.api(net, repository_of(&url)?)?))
+        let api = flags.api(net.clone(), repository_of(&url)?)?;
+        (net, Some(Server::new(api, None)))
     } else {
         (flags.net(vec![url.clone()], log)?, None)
     };
@@ -89,10 +91,8 @@ fn to_folder(path: &Path) -> Result<Connection, UsageError> {
 fn repository_of(url: &Url) -> Result<RepoName, UsageError> {
     let path = url.path().trim_end_matches('/').trim_end_matches(".git");
     let mut parts = path.rsplit('/');
-    let (name, owner) = (
-        parts.next().unwrap_or_default(),
-        parts.next().unwrap_or_default(),
-    );
+    let name = parts.next().unwrap_or_default();
+    let owner = parts.next().unwrap_or_default();
     RepoName::try_from(format!("{owner}/{name}")).map_err(|_| {
         UsageError::new(
             "--remote does not end in OWNER/NAME",

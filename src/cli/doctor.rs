@@ -57,8 +57,8 @@ pub fn run(args: &Args, known: &mut Known, verbose: bool) -> Result<u8, Error> {
         .map(|_| flags.api(flags.net(addresses.all(), log)?, repository.clone()))
         .transpose()?;
     let access = Access {
-        reader: &*flags.api(net.clone(), repository.clone())?,
-        pusher: pusher.as_deref(),
+        reader: &flags.api(net.clone(), repository.clone())?,
+        pusher: pusher.as_ref(),
         other: &|name| flags.api(net.clone(), name),
         repository: &repository,
     };

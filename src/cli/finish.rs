@@ -1,7 +1,9 @@
 //! `patchgate finish`
 
 use patchgate_core::error::{Error, UsageError};
-use patchgate_forge::publish::status_comment;
+use patchgate_forge::effects::perform;
+use patchgate_round::effects::{CommentMode, Say, StatusChange};
+use patchgate_round::run::Told;
 use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 
 use super::known::Known;
@@ -30,12 +32,18 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
             UsageError::new(message, "Set it to the token that posted the comment.").into(),
         );
     }
-    let api = connect::to_api(&args.server, &plan, request_log(verbose, known)?)?;
-    let was_working = match (plan.destination.conversation(), &plan.task) {
-        (Some(conversation), Some(task)) => status_comment::finish(&api, conversation, task)?,
-        _ => false,
-    };
-    console::out(if was_working {
+    let server = connect::to_api(&args.server, &plan, request_log(verbose, known)?)?;
+    let effect = plan
+        .destination
+        .conversation()
+        .zip(plan.task.clone())
+        .and_then(|(on, task)| StatusChange::effect(on, CommentMode::Update, Say::Abandoned(task)));
+    let mut told = Told::default();
+    perform(&server, effect, &mut told, &mut Vec::new());
+    if let Some(failure) = told.failure {
+        return Err(failure.into());
+    }
+    console::out(if told.is_reported {
         "The status comment now says that the run ended without a report.\n"
     } else {
         "The status comment does not say that this run is working, and was left alone.\n"

@@ -11,7 +11,7 @@ use patchgate_core::plan::{
     SurveyDepth,
 };
 use patchgate_core::policy::Glob;
-use patchgate_forge::publish::status_comment::CommentMode;
+use patchgate_round::effects::CommentMode;
 
 use crate::files;
 use crate::local::Local;

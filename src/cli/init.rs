@@ -6,8 +6,8 @@ use patchgate_core::error::{Error, UsageError};
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::RepoName;
 use patchgate_core::policy::POLICY_PATH;
-use patchgate_forge::github::settings::Settings;
 use patchgate_forge::net::RequestLog;
+use patchgate_forge::server::settings::Settings;
 
 use super::known::Known;
 use super::server::{ServerFlags, request_log};

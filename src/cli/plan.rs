@@ -2,23 +2,23 @@
 
 use std::path::PathBuf;
 
-use patchgate_core::error::{Error, Stop, UsageError};
-use patchgate_core::finding::Finding;
+use patchgate_core::error::{Error, Stop, UsageError, Warning};
 use patchgate_core::git::Branch;
 use patchgate_core::patch::PatchDigest;
 use patchgate_core::plan::{
-    Conversation, Delivery, Destination, IssueNumber, MergeChoice, Plan, RepoName, RunId,
+    Delivery, Destination, Home, IssueNumber, MergeChoice, Plan, RepoName, RunId,
 };
-use patchgate_core::secrets::Scanner;
-use patchgate_core::target::PullLink;
-use patchgate_core::{rules, text};
-use patchgate_forge::github::{Event, Subject};
-use patchgate_forge::planner::{Planned, Planner, Trigger};
-use patchgate_forge::publish::effects::{self, Effect};
-use patchgate_forge::publish::status_comment;
-use patchgate_forge::task::{Collected, Collector};
+use patchgate_core::text;
+use patchgate_forge::effects::perform;
+use patchgate_forge::observe::{Observer, Wanted};
+use patchgate_forge::server::Server;
+use patchgate_round::command;
+use patchgate_round::decide::{self, Decision, Request};
+use patchgate_round::effects::StatusChange;
+use patchgate_round::observed::Found;
 use patchgate_round::report::{Inputs, inert};
-use patchgate_round::run::{Ending, Outcome, Run};
+use patchgate_round::run::{Ending, Outcome, Run, Told};
+use patchgate_round::trigger::{Topic, Trigger};
 
 use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked};
 use super::known::Known;
@@ -29,6 +29,7 @@ use crate::files;
 use crate::output::{actions, console};
 
 const DEFAULT_BRANCH: &str = "autofix/issue-{number}";
+const NAME_ONE: &str = "Pass `--pr N` or `--issue N`.";
 /// Linux allows 128 KiB for one environment variable or argument.
 const MAX_PLAN_BYTES: usize = 120 << 10;
 
@@ -103,90 +104,103 @@ fn merge_choice(text: &str) -> Result<MergeChoice, String> {
 
 pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
     args.warn_of_unused_flags();
-    if args.new_pr {
-        return standing(args, known, verbose);
-    }
-    let (subject, event) = args.subject_and_event()?;
-    if args.task.is_some() && event.as_ref().is_some_and(Event::is_near_miss) {
+    let trigger = args.trigger()?;
+    let wanted = args.wanted(&trigger)?;
+    let comment = trigger
+        .comment()
+        .and_then(|comment| comment.body.as_deref());
+    if args.task.is_some() && comment.is_some_and(command::is_near_miss) {
         actions::set_outputs(&[("has-work", false.to_string())])?;
         task::tell(false, "The comment's first word is not `/fix`.")?;
         return Ok(0);
     }
-    let (planner, plain) = (args.planner(known, verbose)?, known.plain_scanner()?);
-    let trigger = match console::with_progress("Planning", || planner.resolve(subject, event)) {
-        Ok(trigger) => trigger,
-        Err(stop) => return args.stop(stop, &planner, None, Inputs::unknown(&plain)),
+    let request = args.request(known)?;
+    let log = request_log(verbose, known)?;
+    let server = args
+        .server
+        .forge(&args.repository, request.delivery.may_suggest, log)?;
+    let observer = Observer {
+        readers: server.readers(),
+        request: &request,
     };
-    let on = &trigger.conversation;
-    let mut planned = match console::with_progress("Planning", || planner.plan(&trigger)) {
-        Ok(planned) => planned,
-        Err(Error::Stop(stop)) => {
-            return args.stop(stop, &planner, Some(on), Inputs::unknown(&plain));
-        }
-        Err(usage) => return Err(usage),
-    };
-    let scanner = known.scanner(&planned.plan.policy)?;
-    let collected = match args.find_work(&planner, &trigger, &mut planned, &scanner) {
-        Ok(collected) => collected,
-        Err(stop) => {
-            return args.stop(
-                stop,
-                &planner,
-                Some(on),
-                Inputs::of_plan(&planned.plan, &scanner, None),
-            );
-        }
-    };
-    let Planned {
-        mut plan,
-        open_pull,
-        ..
-    } = planned;
-    let (Some(path), Some(collected)) = (&args.task, collected) else {
-        print(&plan, plan.approval.is_none(), open_pull.as_ref())?;
-        return Ok(0);
-    };
-    task::write(path, &collected, &scanner)?;
-    let Collected {
-        task,
-        summary,
-        is_awaited,
-        ..
-    } = collected;
-    plan.task = Some(task.clone());
-    print(&plan, task.has_work, open_pull.as_ref())?;
 
-    // Last, so that whoever must end "working" has the plan.
-    let (api, mode) = (&planner.api, args.comment().into());
-    let posted = match (task.has_work, is_awaited) {
-        (true, _) => status_comment::working(api, on, mode, &task, &summary),
-        (false, true) => {
-            status_comment::idle(api, on, mode, &summary, open_pull.map(|pull| pull.number))
-        }
-        (false, false) => Ok(()),
+    let plain = known.plain_scanner()?;
+    let stop = |stop, inputs: Inputs| args.stop(stop, &server, &request, &inputs);
+    let found = match console::with_progress("Planning", || observer.find(wanted)) {
+        Err(Error::Stop(cause)) => return stop(cause, Inputs::unknown(&plain)),
+        other => other?,
     };
-    if let Err(failure) = posted {
-        console::warning(&scanner.mask(&failure.message), &failure.hint);
-    }
-    Ok(0)
+    let number = found.place.number();
+    let conversation = number.map(|number| request.home.clone().conversation(number));
+    let decided = console::with_progress("Planning", || {
+        observe_and_decide(&observer, &trigger, found)
+    });
+    let decision = match decided {
+        Err(Error::Stop(cause)) => {
+            let inputs = Inputs {
+                conversation: conversation.as_ref(),
+                ..Inputs::unknown(&plain)
+            };
+            return stop(cause, inputs);
+        }
+        other => other?,
+    };
+    args.act(decision, &server, &request)
 }
 
-fn standing(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
-    let planner = args.planner(known, verbose)?;
-    let pull = console::with_progress("Planning", || planner.standing_pull())?;
-    match console::with_progress("Planning", || planner.plan_standing(pull.clone())) {
-        Ok(plan) => print(&plan, true, None).map(|()| 0),
-        Err(Error::Stop(stop)) => args.stop(
-            stop,
-            &planner,
-            pull.as_ref(),
-            Inputs::unknown(&known.plain_scanner()?),
-        ),
-        Err(usage) => Err(usage),
-    }
+fn observe_and_decide(
+    observer: &Observer,
+    trigger: &Trigger,
+    found: Found,
+) -> Result<Decision, Error> {
+    decide::admit(observer.request, &found)?;
+    let (observed, mut store) = observer.observe(trigger, found.place)?;
+    let read_log = |check: &_| observer.readers.job.log_of(check);
+    decide::decide(observer.request, trigger, &observed, &mut store, &read_log)
 }
 
 impl Args {
+    /// Performs the effects, and hands the plan on.
+    fn act(&self, decision: Decision, server: &Server, request: &Request) -> Result<u8, Error> {
+        let Decision {
+            plan,
+            scanner,
+            task,
+            effects,
+            spent,
+            open_pull,
+        } = decision;
+        // What could still fail comes first, so that "working" is never said in vain.
+        let json = plan_json(&plan)?;
+        if let (Some(path), Some(collected), None) = (&self.task, &task, &spent) {
+            task::write(path, collected, &scanner)?;
+        }
+        let mut told = Told::default();
+        let mut warnings = plan.warnings.clone();
+        perform(server, effects, &mut told, &mut warnings);
+        let opened = told.opened.map(|link| link.number);
+        warnings.extend(opened.map(|number| {
+            let message = format!(
+                "an earlier run pushed a fix without its pull request, which is now #{number}"
+            );
+            Warning::new(message, "Go on there.")
+        }));
+        for warning in &warnings {
+            console::warning(&scanner.mask(&warning.message), &warning.hint);
+        }
+        if let Some(stop) = told.failure.map(Stop::from).or(spent) {
+            return self.stop(
+                stop,
+                server,
+                request,
+                &Inputs::of_plan(&plan, &scanner, None),
+            );
+        }
+        let has_work = task.map_or(plan.approval.is_none(), |collected| collected.task.has_work);
+        print(&plan, &json, has_work, open_pull.or(opened))?;
+        Ok(0)
+    }
+
     pub fn reporter(&self) -> Reporter {
         Reporter {
             format: self.format,
@@ -205,116 +219,78 @@ impl Args {
         }
     }
 
-    fn subject_and_event(&self) -> Result<(Subject, Option<Event>), UsageError> {
-        let named = match (self.pr, self.issue) {
-            (Some(number), _) => Some(Subject::Pull(IssueNumber(number))),
-            (None, Some(number)) => Some(Subject::Issue(IssueNumber(number))),
-            (None, None) => None,
-        };
-        let missing = |cause: &str| UsageError::new(cause, "Pass `--pr N` or `--issue N`.");
-        match (named, read_event()) {
-            (Some(subject), Ok(event)) => Ok((subject, event)),
-            (Some(subject), Err(_)) if self.task.is_none() => Ok((subject, None)),
-            (Some(_), Err(cause)) => Err(UsageError::new(cause, "Check GITHUB_EVENT_PATH.")),
-            (None, Ok(Some(mut event))) => match event.take_subject() {
-                Some(subject) => Ok((subject, Some(event))),
-                None => Err(missing(
-                    "this event names no pull request, issue or workflow run",
-                )),
-            },
-            (None, Ok(None)) => Err(missing(
-                "there is no Actions event to plan for (GITHUB_EVENT_PATH)",
-            )),
-            (None, Err(cause)) => Err(missing(&cause)),
+    fn topic(&self) -> Option<Topic> {
+        let pull = self.pr.map(IssueNumber).map(Topic::Pull);
+        pull.or(self.issue.map(IssueNumber).map(Topic::Issue))
+    }
+
+    fn trigger(&self) -> Result<Trigger, UsageError> {
+        match (read_event(), self.topic()) {
+            _ if self.new_pr => Ok(Trigger::Other),
+            (Ok(trigger), Some(topic)) => Ok(trigger.for_number(topic.number())),
+            (Ok(trigger), None) => Ok(trigger),
+            // Only a task needs more of the event than the number.
+            (Err(_), Some(_)) if self.task.is_none() => Ok(Trigger::Other),
+            (Err(cause), Some(_)) => Err(UsageError::new(cause, "Check GITHUB_EVENT_PATH.")),
+            (Err(cause), None) => Err(UsageError::new(cause, NAME_ONE)),
         }
     }
 
-    /// Stops where no patch could pass. Gives the task, if one is wanted.
-    fn find_work(
-        &self,
-        planner: &Planner,
-        trigger: &Trigger,
-        planned: &mut Planned,
-        scanner: &Scanner,
-    ) -> Result<Option<Collected>, Stop> {
-        let warnings = planned.adopt_orphan(&planner.api, scanner)?;
-        for warning in planned.plan.warnings.iter().chain(&warnings) {
-            console::warning(&scanner.mask(&warning.message), &warning.hint);
-        }
-        if planned.plan.approval.is_some() {
-            return Ok(None);
-        }
-        let collector = Collector {
-            api: &planner.api,
-            planned,
-            trigger,
-            scanner,
-            actor: self.actor.as_deref(),
-            run: planner.run,
+    fn wanted<'a>(&self, trigger: &'a Trigger) -> Result<Wanted<'a>, UsageError> {
+        let cause = match (self.topic().or(trigger.act().map(|act| act.topic)), trigger) {
+            _ if self.new_pr => return Ok(Wanted::Standing),
+            (Some(topic), _) => return Ok(Wanted::Topic(topic)),
+            (None, Trigger::RunEnded(run)) => return Ok(Wanted::PullOf(run)),
+            (None, Trigger::Terminal) => {
+                "there is no Actions event to plan for (GITHUB_EVENT_PATH)"
+            }
+            (None, _) => {
+                "this event (GITHUB_EVENT_NAME) names no pull request, issue or workflow run"
+            }
         };
-        let mut collected = None;
-        if self.task.is_some() {
-            collected = Some(console::with_progress("Collecting the task", || {
-                collector.collect()
-            })?);
-        }
-        // With nothing to do, a spent budget is no failure. A scan would be red for ever otherwise.
-        if collected.as_ref().is_none_or(|found| found.task.has_work) {
-            let spent = rules::spent_budgets(&planned.plan);
-            if spent.iter().any(Finding::is_error) {
-                return Err(Stop::Refused(spent));
-            }
-            for finding in spent {
-                console::warning(&finding.message, &finding.hint);
-            }
-        }
-        Ok(collected)
+        Err(UsageError::new(cause, NAME_ONE))
     }
 
     /// Reports why there is no plan, and gives the exit code.
     fn stop(
         &self,
         stop: Stop,
-        planner: &Planner,
-        conversation: Option<&Conversation>,
-        inputs: Inputs,
+        server: &Server,
+        request: &Request,
+        inputs: &Inputs,
     ) -> Result<u8, Error> {
-        let inputs = Inputs {
-            conversation,
-            ..inputs
-        };
-        let run = Run::from(Ending::stopped(stop, None, &planner.delivery));
+        let mut run = Run::from(Ending::stopped(stop, None, &request.delivery));
         if run.outcome() == Outcome::Skipped {
             actions::set_outputs(&[("has-work", false.to_string())])?;
         }
-        let notice = conversation.map(|on| Effect::Notice(on, self.comment().into()));
-        let run = effects::perform(&planner.api, Vec::from_iter(notice), &inputs, run);
-        Ok(self.reporter().report(&run, &inputs))
+        let notice = StatusChange::notice(&run, inputs, request.comment);
+        perform(server, notice, &mut run.told, &mut run.warnings);
+        Ok(self.reporter().report(&run, inputs))
     }
 
-    fn planner(&self, known: &Known, verbose: bool) -> Result<Planner, Error> {
-        let delivery = self.delivery.over(Delivery {
-            title: self.title.clone(),
-            draft: self.draft,
-            labels: self.label.clone(),
-            reviewers: self.reviewer.clone(),
-            ..Delivery::default()
-        });
-        Ok(Planner {
+    fn request(&self, known: &Known) -> Result<Request, Error> {
+        Ok(Request {
+            overrides: self.rules.overrides()?,
+            home: Home {
+                server: self.server.addresses()?.server.to_string(),
+                repository: self.repository.clone(),
+                run: run_id(),
+            },
             actor: self.actor.clone(),
             approve: self.approve,
-            overrides: self.rules.overrides()?,
-            api: self.server.forge(
-                &self.repository,
-                delivery.may_suggest,
-                request_log(verbose, known)?,
-            )?,
-            delivery,
+            delivery: self.delivery.over(Delivery {
+                title: self.title.clone(),
+                draft: self.draft,
+                labels: self.label.clone(),
+                reviewers: self.reviewer.clone(),
+                ..Delivery::default()
+            }),
             merge: self.merge,
-            has_task: self.task.is_some(),
+            wants_task: self.task.is_some(),
+            comment: self.comment().into(),
             branch: self.branch.as_deref().unwrap_or(DEFAULT_BRANCH).into(),
             base_branch: self.base_branch.clone(),
-            run: run_id(),
+            secrets: known.values.clone(),
         })
     }
 
@@ -343,29 +319,37 @@ fn run_id() -> Option<RunId> {
     files::variable("GITHUB_RUN_ID")?.parse().ok().map(RunId)
 }
 
-fn read_event() -> Result<Option<Event>, String> {
+fn read_event() -> Result<Trigger, String> {
     let Some(path) = files::variable("GITHUB_EVENT_PATH") else {
-        return Ok(None);
+        return Ok(Trigger::Terminal);
     };
     let unreadable =
         |cause: &dyn std::error::Error| format!("cannot read the event in {path}: {cause}");
     let bytes = std::fs::read(&path).map_err(|error| unreadable(&error))?;
     let (json, _) = text::decode(&bytes);
-    Event::parse(&json)
-        .map(Some)
-        .map_err(|error| unreadable(&error))
+    let name = files::variable("GITHUB_EVENT_NAME").unwrap_or_default();
+    Trigger::parse(&name, &json).map_err(|error| unreadable(&error))
 }
 
-fn print(plan: &Plan, has_work: bool, open_pull: Option<&PullLink>) -> Result<(), Error> {
+fn plan_json(plan: &Plan) -> Result<String, UsageError> {
     let json = inert::output_json(plan);
     if json.len() > MAX_PLAN_BYTES {
         let message = "the plan is too large for an environment variable";
         let hint = "Set `pull-request = \"areas\"` under [footprint], or shorten the policy.";
-        return Err(UsageError::new(message, hint).into());
+        return Err(UsageError::new(message, hint));
     }
+    Ok(json)
+}
+
+fn print(
+    plan: &Plan,
+    json: &str,
+    has_work: bool,
+    open_pull: Option<IssueNumber>,
+) -> Result<(), Error> {
     let destination = &plan.destination;
     let pull = match destination {
-        Destination::NewPullRequest { .. } => open_pull.map(|pull| pull.number),
+        Destination::NewPullRequest { .. } => open_pull,
         _ => destination.conversation().map(|pull| pull.number),
     };
     let artifact_run = destination.conversation().and_then(|on| on.run);
@@ -384,7 +368,7 @@ fn print(plan: &Plan, has_work: bool, open_pull: Option<&PullLink>) -> Result<()
             or_empty(plan.approval.as_ref().map(|approval| approval.digest)),
         ),
         ("run-id", or_empty(earlier_run.map(|run| run.0))),
-        ("plan", json.clone()),
+        ("plan", json.into()),
     ])?;
     Ok(console::deliver("the plan", &format!("{json}\n"))?)
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::plan::RepoName;
-use patchgate_forge::github::{Addresses, Api};
 use patchgate_forge::net::{Net, NetSettings, RequestLog, Timeouts, Token, Url};
+use patchgate_forge::server::{Addresses, Api, Server};
 use patchgate_round::report::inert;
 use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 
@@ -85,9 +85,13 @@ impl ServerFlags {
         Ok(Rc::new(Net::new(origins, settings)?))
     }
 
-    pub fn api(&self, net: Rc<Net>, repository: RepoName) -> Result<Rc<Api>, Error> {
-        let api = Api::new(net, self.addresses()?, repository, self.bot_login.clone())?;
-        Ok(Rc::new(api))
+    pub fn api(&self, net: Rc<Net>, repository: RepoName) -> Result<Api, Error> {
+        Ok(Api::new(
+            net,
+            self.addresses()?,
+            repository,
+            self.bot_login.clone(),
+        )?)
     }
 
     /// The API for a pull request or an issue of `repository`.
@@ -97,23 +101,23 @@ impl ServerFlags {
         repository: &RepoName,
         may_suggest: bool,
         log: Option<RequestLog>,
-    ) -> Result<Rc<Api>, Error> {
+    ) -> Result<Server, Error> {
         let addresses = self.addresses()?;
-        let net = self.net(addresses.all(), log.clone())?;
+        let mut for_pushes = self.net(addresses.all(), log.clone())?;
         // A missing address is wrong usage, and so is caught before the run starts.
         addresses.api()?;
         if variable(COMMENT_TOKEN_VARIABLE).is_none() {
-            return self.api(net, repository.clone());
+            return Ok(Server::new(self.api(for_pushes, repository.clone())?, None));
         }
-        let api = |net, login| Api::new(net, addresses.clone(), repository.clone(), login);
         let for_comments = self.net_with(COMMENT_TOKEN_VARIABLE, addresses.all(), log)?;
-        let commenter = api(for_comments.clone(), self.bot_login.clone())?;
-        let net = if may_suggest && variable(TOKEN_VARIABLE).is_none() {
-            for_comments
-        } else {
-            net
-        };
-        Ok(Rc::new(api(net, None)?.with_commenter(commenter)))
+        if may_suggest && variable(TOKEN_VARIABLE).is_none() {
+            for_pushes = for_comments.clone();
+        }
+        let push = Api::new(for_pushes, addresses, repository.clone(), None)?;
+        Ok(Server::new(
+            push,
+            Some(self.api(for_comments, repository.clone())?),
+        ))
     }
 }
 

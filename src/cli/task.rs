@@ -4,8 +4,8 @@ use std::path::Path;
 
 use patchgate_core::error::Failure;
 use patchgate_core::secrets::Scanner;
-use patchgate_forge::task::Collected;
 use patchgate_round::report::{inert, markdown};
+use patchgate_round::task::Collected;
 
 use crate::output::{actions, console};
 

@@ -1,9 +1,8 @@
 //! Whether a ruleset or a classic protection would refuse the commits that a workflow makes.
 
 use patchgate_core::git::{Branch, Identity, TRAILER};
-
 use patchgate_core::policy::{Globs, POLICY_PATH};
-use patchgate_forge::github::settings::{ClassicRule, Rule};
+use patchgate_forge::server::settings::{ClassicRule, Rule};
 use serde_json::Value;
 
 use super::report::{Finding, Topic};

@@ -1,7 +1,7 @@
 //! Whether each environment exists, and keeps the push token from other branches.
 
 use patchgate_core::policy::Globs;
-use patchgate_forge::github::settings::{AllowedRef, Environment};
+use patchgate_forge::server::settings::{AllowedRef, Environment};
 
 use super::Case;
 use super::report::{Finding, Topic};

@@ -12,15 +12,13 @@ mod secrets;
 mod token;
 mod usage;
 
-use std::rc::Rc;
-
 use patchgate_core::error::{Error, Failure};
 use patchgate_core::finding::Cause;
 use patchgate_core::git::Branch;
 use patchgate_core::plan::RepoName;
 use patchgate_core::policy::Policy;
-use patchgate_forge::github::Api;
-use patchgate_forge::github::settings::{Overview, Settings};
+use patchgate_forge::server::Api;
+use patchgate_forge::server::settings::{Overview, Settings};
 
 use self::report::{Finding, Report, Topic};
 use self::usage::Job;
@@ -37,7 +35,7 @@ pub struct Access<'a> {
     /// Has the push token, if one was given.
     pub pusher: Option<&'a Api>,
     /// The reader for another repository, such as the Action's.
-    pub other: &'a dyn Fn(RepoName) -> Result<Rc<Api>, Error>,
+    pub other: &'a dyn Fn(RepoName) -> Result<Api, Error>,
 }
 
 /// What the checks of the settings share.

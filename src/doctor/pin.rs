@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use patchgate_core::error::{Error, Failure, Stop};
 use patchgate_core::git::{CommitId, Store, tree};
 use patchgate_core::plan::RepoName;
-use patchgate_forge::github::settings::Settings;
+use patchgate_forge::server::settings::Settings;
 
 use super::Access;
 use super::report::{Finding, Topic};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use patchgate_core::error::Failure;
-use patchgate_forge::github::settings::SecretStore;
+use patchgate_forge::server::settings::SecretStore;
 
 use super::Case;
 use super::report::{Finding, Topic};

@@ -15,8 +15,8 @@ use patchgate_core::patch;
 use patchgate_core::plan::{Origin, Plan};
 use patchgate_core::policy::Policy;
 use patchgate_core::secrets::Scanner;
-use patchgate_forge::task::text;
 use patchgate_round::answer::Answer;
+use patchgate_round::task::text;
 
 thread_local! {
     /// A pull request that has unlocked its manifests. It is kept, since its globs are slow to build.

@@ -17,7 +17,7 @@ use patchgate_core::git::{
 };
 use patchgate_core::limits::{self, Budget};
 use patchgate_core::policy::{LoadedPolicy, POLICY_PATH, PolicySource};
-use patchgate_forge::connection::Repository;
+use patchgate_forge::repository::Repository;
 
 pub use self::writer::LocalWriter;
 

@@ -16,7 +16,7 @@ EXCHANGES = [json.loads(line) for line in LINES]
 def merged(parts):
     """One object schema for an `allOf`: each part alone would reject the fields of the others."""
     parts = [merged(part["allOf"]) if "allOf" in part else part for part in parts]
-    properties = {name: value for part in parts for name, value in part.get("properties", {}).items()}
+    properties = {name: value for part in parts[::-1] for name, value in part.get("properties", {}).items()}
     return {"properties": properties} if properties else parts[0]
 
 
@@ -80,3 +80,17 @@ def test_graphql_requests_and_replies():
             assert (result.errors, result.data) == (None, data)
             queries.add(request["query"])
     assert len(queries) == 8
+
+
+def test_event_payloads():
+    description = TOOLS / "webhooks/node_modules/@octokit/openapi-webhooks/generated/api.github.com.deref.json"
+    bodies = {
+        name: hook["post"]["requestBody"]["content"]["application/json"]["schema"]
+        for name, hook in json.loads(description.read_text())["webhooks"].items()
+    }
+    events = [exchange for exchange in EXCHANGES if exchange["path"] == "event"]
+    for event in events:
+        parts = [event["name"], event["payload"].get("action")]
+        name = "-".join(part for part in parts if part).replace("_", "-")
+        jsonschema.Draft7Validator(strict(bodies[name], False)).validate(event["payload"])
+    assert {event["name"] for event in events} >= {"issue_comment", "issues", "workflow_dispatch", "workflow_run"}

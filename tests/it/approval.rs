@@ -69,7 +69,7 @@ fn one_comment_publishes_the_earlier_runs_patch_and_ends_its_round() {
     );
     assert_eq!(forge.api().resolved(), [true]);
     assert_eq!(forge.api().replies()[0].len(), 1);
-    forge.set_event(&json!({}));
+    forge.set_event("workflow_dispatch", &json!({}));
     assert_eq!(forge.task("--pr 1"), None);
 }
 

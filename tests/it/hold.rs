@@ -89,12 +89,12 @@ fn a_writer_who_starts_the_run_has_not_read_the_code() {
     let mut forge = with_issue("stranger", "");
     let dispatch = json!({ "inputs": { "issue": "7" }, "sender": { "login": "author" } });
     let starts = [
-        (dispatch, "--issue 7"),
-        (event(&forge, None), ""),
-        (event(&forge, Some("/fix")), ""),
+        ("workflow_dispatch", dispatch, "--issue 7"),
+        ("issues", event(&forge, None), ""),
+        ("issue_comment", event(&forge, Some("/fix")), ""),
     ];
-    for (event, flags) in starts {
-        forge.set_event(&event);
+    for (name, event, flags) in starts {
+        forge.set_event(name, &event);
         forge.task(&format!("--actor author {flags}")).unwrap();
         forge.execute(EDIT);
         hold(&forge, "");
@@ -143,7 +143,7 @@ fn an_approval_publishes_it_once_and_a_rerun_does_not_hold_it_again() {
         &["refused", "all the same", "was cut", "❌", "✅"],
     );
 
-    forge.set_event(&event(&forge, Some(&line)));
+    forge.set_event("issue_comment", &event(&forge, Some(&line)));
     forge.try_plan("--actor stranger").refused("target");
     forge.plan("--actor author");
     forge.publish("").is("published");
@@ -380,7 +380,7 @@ fn the_action_takes_the_approval_on_an_issue_with_the_policy_of_init() {
     };
     let publish = "PGATE_COMMAND=publish PGATE_PLAN=$(cat ../plan.json) PGATE_ARTIFACT=../out";
 
-    forge.set_event(&event(&forge, None));
+    forge.set_event("issues", &event(&forge, None));
     assert_eq!(plan(&forge)["has-work"], "true");
     forge.execute(EDIT).exits(0);
     let held = action(&forge, publish);
@@ -388,7 +388,7 @@ fn the_action_takes_the_approval_on_an_issue_with_the_policy_of_init() {
 
     let status = forge.status();
     let line = status.lines().find(|line| line.starts_with("/fix approve"));
-    forge.set_event(&event(&forge, line));
+    forge.set_event("issue_comment", &event(&forge, line));
     forge.world.set("GITHUB_RUN_ID", "78");
     let planned = plan(&forge);
     assert_eq!([&planned["has-work"], &planned["run-id"]], ["false", "77"]);

@@ -101,7 +101,7 @@ fn the_trusted_commands_are_filtered_before_they_read() {
     ] {
         let child = world
             .shell(&format!(
-                "GITHUB_EVENT_PATH=../input exec $PATCHGATE {command}"
+                "GITHUB_EVENT_NAME=issue_comment GITHUB_EVENT_PATH=../input exec $PATCHGATE {command}"
             ))
             .spawn()
             .unwrap();

@@ -12,6 +12,7 @@ mod attempts;
 mod backtest;
 mod by_hand;
 mod capture;
+mod causes;
 mod check;
 mod comment;
 mod decision;

@@ -196,47 +196,51 @@ fn the_state_is_checked_again_just_before_the_push() {
 #[test]
 fn each_event_leads_to_its_subject() {
     let mut forge = Forge::with_fork();
-    forge.world.set("GITHUB_EVENT_PATH", "../event.json");
     let head = forge.world.sh("git rev-parse HEAD");
     (0..4).for_each(|_| {
         forge.api().add_pull("owner/demo", "main", "other")["head"]["ref"] = "main".into()
     });
     let run = |sha: &str, event: &str| {
         let run = json!({ "id": 5, "event": event, "head_sha": sha, "head_branch": "main", "head_repository": repo("contrib/demo"), "pull_requests": [{ "number": 2 }] });
-        json!({ "workflow_run": run })
+        json!({ "action": "completed", "workflow_run": run })
     };
-    let plan = |event: Value| {
-        forge.world.write("event.json", event.to_string());
+    let plan = |forge: &mut Forge, name: &str, event: Value| {
+        forge.set_event(name, &event);
         forge.try_plan("")
     };
-    for (event, kind, run_id) in [
+    let review = json!({ "action": "submitted", "pull_request": { "number": 1 }, "review": {} });
+    let comment =
+        json!({ "action": "created", "issue": { "number": 1, "pull_request": {} }, "comment": {} });
+    for (name, event, kind, run_id) in [
+        ("pull_request_review", review, "pull_request", 77),
+        ("issue_comment", comment, "pull_request", 77),
         (
-            json!({ "pull_request": { "number": 1 }, "review": {} }),
-            "pull_request",
+            "issues",
+            json!({ "action": "opened", "issue": { "number": 1 } }),
+            "issue",
             77,
         ),
         (
-            json!({ "issue": { "number": 1, "pull_request": {} }, "comment": {} }),
+            "workflow_run",
+            run(&head, "pull_request"),
             "pull_request",
-            77,
+            5,
         ),
-        (json!({ "issue": { "number": 1 } }), "issue", 77),
-        (run(&head, "pull_request"), "pull_request", 5),
     ] {
-        let subject = plan(event).exits(0).json()["subject"].take();
+        let subject = plan(&mut forge, name, event).exits(0).json()["subject"].take();
         assert_eq!(
             (&subject["kind"], &subject["number"], &subject["run"]),
             (&kind.into(), &1.into(), &run_id.into())
         );
     }
-    plan(json!({ "ref": "refs/heads/main" }))
+    plan(&mut forge, "push", json!({ "ref": "refs/heads/main" }))
         .exits(2)
         .says("--pr N");
-    plan(run(&head, "push")).refused("target");
+    plan(&mut forge, "workflow_run", run(&head, "push")).refused("target");
     forge
         .world
         .push_other("contrib/demo.git", "main", "echo x > x");
-    plan(run(&head, "pull_request")).is("stale");
+    plan(&mut forge, "workflow_run", run(&head, "pull_request")).is("stale");
     assert_eq!(forge.plan("--on-moved replay")["base"], head);
 }
 

@@ -246,7 +246,10 @@ fn what_was_merged_closed_or_moved_is_skipped_quietly() {
         let mut forge = Forge::with_pull("");
         let head = forge.api().pulls[0]["head"].clone();
         let run = json!({ "id": 5, "event": "pull_request", "head_sha": head["sha"], "head_branch": "feature", "head_repository": head["repo"] });
-        forge.set_event(&json!({ "workflow_run": run }));
+        forge.set_event(
+            "workflow_run",
+            &json!({ "action": "completed", "workflow_run": run }),
+        );
         forge.plan(SKIP);
         forge.execute(EDIT);
         change(&forge);

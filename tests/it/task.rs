@@ -323,9 +323,9 @@ fn a_strangers_issue_counts_as_it_stood_when_a_writer_chose_it() {
     });
     let labelled = |by| json!({ "action": "labeled", "issue": issue, "sender": { "login": by } });
 
-    forge.set_event(&labelled("stranger"));
+    forge.set_event("issues", &labelled("stranger"));
     assert_eq!(forge.task(""), None);
-    forge.set_event(&labelled("author"));
+    forge.set_event("issues", &labelled("author"));
     let present = ["Fix issue #7", "It crashes\n\nAt once", "Look in src"];
     assert_text(&forge.task("").unwrap(), &present, &["EVIL"]);
 }
@@ -336,12 +336,18 @@ fn a_strangers_description_is_left_out_unless_a_writer_chose_it() {
     forge.api().pulls[0]["body"] = "Their words".into();
     forge.api().add_review("author", "Needs work");
     let sender = json!({ "login": "author" });
-    forge.set_event(&json!({ "schedule": "0 * * * *", "sender": sender }));
+    forge.set_event(
+        "schedule",
+        &json!({ "schedule": "0 * * * *", "sender": sender }),
+    );
     assert_text(
         &forge.task("--pr 1").unwrap(),
         &["1 text by people"],
         &["Their words"],
     );
-    forge.set_event(&json!({ "inputs": { "pr": "1" }, "sender": sender }));
+    forge.set_event(
+        "workflow_dispatch",
+        &json!({ "inputs": { "pr": "1" }, "sender": sender }),
+    );
     assert_text(&forge.task("--pr 1").unwrap(), &["Their words"], &[]);
 }

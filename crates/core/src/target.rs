@@ -26,7 +26,11 @@ pub struct LiveState<'a> {
 }
 
 pub enum ConversationState {
-    Issue { number: IssueNumber, is_open: bool },
+    Issue {
+        number: IssueNumber,
+        is_open: bool,
+        title: String,
+    },
     Pull(PullState),
 }
 
@@ -35,6 +39,8 @@ pub struct PullState {
     pub status: PullStatus,
     pub branch: Branch,
     pub head: HeadRepository,
+    /// The head by the API's word, which lags a push by seconds.
+    pub commit: Option<CommitId>,
 }
 
 #[derive(Clone)]

@@ -1,27 +1,19 @@
-//! The repositories and the API that a run talks to.
+//! The repositories and the API that `publish` talks to.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use patchgate_core::error::{Failure, Result};
+use patchgate_core::error::Failure;
+use patchgate_core::finding::Cause;
 use patchgate_core::git::{Branch, CommitId, HashKind, ObjectSource, Refs, Store};
+use patchgate_core::hint::Hint;
 use patchgate_core::plan::{Destination, RepoName};
-use patchgate_core::target::{ConversationState, LiveState};
+use patchgate_core::target::{ConversationState, LiveState, or_suggest};
 
-use crate::github::Api;
 use crate::ref_update::RefWriter;
 use crate::remote::{Remote, RemoteWriter};
-
-/// A repository in a folder or on a server, for reading.
-pub trait Repository: ObjectSource {
-    /// At least `branches`, those below them such as `a/b` for `a`, and the default one.
-    fn refs(&self, branches: &[Branch]) -> Result<Refs, Failure>;
-
-    /// Where `branch` is now.
-    fn tip(&self, branch: &Branch) -> Result<Option<CommitId>, Failure> {
-        Ok(self.refs(std::slice::from_ref(branch))?.tip(branch))
-    }
-}
+use crate::repository::Repository;
+use crate::server::{ForgeReader, Server};
 
 /// The repositories of a pull request or an issue on its forge.
 pub(crate) struct Remotes {
@@ -31,17 +23,58 @@ pub(crate) struct Remotes {
 
 impl Remotes {
     /// `expected` is a commit that will be read, which saves a round trip.
-    pub fn new(api: &Api, fork: Option<&RepoName>, expected: Option<CommitId>) -> Self {
+    pub fn new(
+        reader: &dyn ForgeReader,
+        fork: Option<&RepoName>,
+        expected: Option<CommitId>,
+    ) -> Self {
+        let api = reader.api();
         Self {
-            upstream: Rc::new(api.remote(&api.repository, expected)),
+            upstream: Rc::new(api.remote(reader.name(), expected)),
             fork: fork.map(|fork| Rc::new(api.remote(fork, None))),
         }
     }
 
     /// The one that holds the branch.
-    pub fn head(&self) -> &Rc<Remote> {
+    fn head(&self) -> &Rc<Remote> {
         self.fork.as_ref().unwrap_or(&self.upstream)
     }
+
+    pub fn store(&self, hash: HashKind) -> Store {
+        let source = |remote: &Rc<Remote>| -> Rc<dyn ObjectSource> { remote.clone() };
+        let remotes = [&self.upstream].into_iter().chain(&self.fork);
+        Store::new(hash, remotes.map(source).collect())
+    }
+
+    /// Fails unless the forge lets this token start a push. Nothing is written.
+    pub fn check_push_access(&self) -> Result<(), Failure> {
+        match &self.fork {
+            Some(fork) => fork.check_push_access().map_err(in_fork),
+            None => self.upstream.check_push_access(),
+        }
+    }
+
+    /// No token of ours can read a private fork. Its head is then where the API says, and our own
+    /// repository has that commit.
+    pub fn tip_in_fork(
+        &self,
+        branch: &Branch,
+        by_api: Option<CommitId>,
+    ) -> Result<Option<CommitId>, Failure> {
+        match self.head().tip(branch).map_err(in_fork) {
+            Err(failure) if failure.is(Cause::Denied) => Ok(by_api),
+            other => other,
+        }
+    }
+}
+
+/// No permission that our repository can give reaches a fork, so the usual remedy cannot work.
+pub(crate) fn in_fork(failure: Failure) -> Failure {
+    if !matches!(failure.cause, Some(Cause::Denied | Cause::Hidden)) {
+        return failure;
+    }
+    let hint = "The fork takes no push from this token: it may be private, or an organisation's.";
+    Failure::new(failure.message, Hint::new(hint).then(or_suggest())).because(Cause::Denied)
 }
 
 pub struct Connection {
@@ -49,36 +82,36 @@ pub struct Connection {
     upstream: Rc<dyn Repository>,
     /// Set for a pull request or an issue.
     pub(crate) remotes: Option<Remotes>,
-    pub(crate) api: Option<Rc<Api>>,
+    pub(crate) server: Option<Rc<Server>>,
     /// Without one, the run is a dry run and writes nothing at all.
     pub(crate) writer: Option<Box<dyn RefWriter>>,
     first_refs: OnceCell<Refs>,
 }
 
 impl Connection {
-    /// To a branch of one repository. `api` is only for `--sign github`.
+    /// To a branch of one repository. `server` is only for `--sign github`.
     pub fn new(
         repository: Rc<dyn Repository>,
         writer: Box<dyn RefWriter>,
-        api: Option<Rc<Api>>,
+        server: Option<Server>,
     ) -> Self {
         Self {
             upstream: repository,
             remotes: None,
-            api,
+            server: server.map(Rc::new),
             writer: Some(writer),
             first_refs: OnceCell::new(),
         }
     }
 
     /// To a pull request or an issue. `base` is a commit that will be read.
-    pub fn to_forge(api: Rc<Api>, fork: Option<&RepoName>, base: Option<CommitId>) -> Self {
-        let remotes = Remotes::new(&api, fork, base);
+    pub fn to_forge(server: Server, fork: Option<&RepoName>, base: CommitId) -> Self {
+        let remotes = Remotes::new(server.reader(), fork, Some(base));
         Self {
             upstream: remotes.upstream.clone(),
             writer: Some(Box::new(RemoteWriter::new(remotes.head().clone()))),
             remotes: Some(remotes),
-            api: Some(api),
+            server: Some(Rc::new(server)),
             first_refs: OnceCell::new(),
         }
     }
@@ -90,32 +123,19 @@ impl Connection {
         }
     }
 
-    pub(crate) fn fork(&self) -> Option<&Rc<Remote>> {
-        self.remotes.as_ref()?.fork.as_ref()
-    }
-
     /// The repository that holds the branch.
     pub(crate) fn head(&self) -> &dyn Repository {
-        match self.fork() {
-            Some(fork) => fork.as_ref(),
+        match &self.remotes {
+            Some(remotes) => remotes.head().as_ref(),
             None => self.upstream.as_ref(),
         }
     }
 
-    /// Fails unless the forge lets this token start a push. Nothing is written.
-    pub(crate) fn check_push_access(&self) -> Result<(), Failure> {
-        match &self.remotes {
-            Some(remotes) => remotes.head().check_push_access(),
-            None => Ok(()),
-        }
-    }
-
     pub fn store(&self, hash: HashKind) -> Store {
-        let mut sources: Vec<Rc<dyn ObjectSource>> = vec![self.upstream.clone()];
-        if let Some(fork) = self.fork() {
-            sources.push(fork.clone());
+        match &self.remotes {
+            Some(remotes) => remotes.store(hash),
+            None => Store::new(hash, vec![self.upstream.clone()]),
         }
-        Store::new(hash, sources)
     }
 
     /// The trusted repository's refs. They are read once, so the plan and the target check agree.
@@ -127,33 +147,38 @@ impl Connection {
         Ok(self.first_refs.get_or_init(|| refs))
     }
 
-    /// Where `branch` is, from `refs` unless it is in a fork.
-    pub(crate) fn tip(&self, refs: &Refs, branch: &Branch) -> Result<Option<CommitId>, Failure> {
-        match self.fork() {
-            Some(fork) => fork.tip(branch),
-            None => Ok(refs.tip(branch)),
+    /// Where `branch` is, from `live` unless it is in a fork.
+    pub(crate) fn tip(
+        &self,
+        live: &LiveState,
+        branch: &Branch,
+    ) -> Result<Option<CommitId>, Failure> {
+        match (&self.remotes, &live.conversation) {
+            (Some(remotes), Some(ConversationState::Pull(pull))) if remotes.fork.is_some() => {
+                remotes.tip_in_fork(branch, pull.commit)
+            }
+            _ => Ok(live.refs.tip(branch)),
         }
     }
 
     pub(crate) fn live_state(&self, destination: &Destination) -> Result<LiveState<'_>, Failure> {
-        Ok(LiveState {
-            refs: self.refs(destination)?,
-            conversation: self.conversation(destination)?,
-            requires_review: self.requires_review(destination)?,
-        })
-    }
-
-    /// Only for a pull request's own branch. A fork's rules are its owner's to enforce.
-    pub(crate) fn requires_review(&self, destination: &Destination) -> Result<bool, Failure> {
-        match (destination, &self.api) {
+        let refs = self.refs(destination)?;
+        let conversation = self.conversation(destination)?;
+        // A fork's rules are its owner's to enforce.
+        let requires_review = match (destination, &self.server) {
             (
                 Destination::PullRequest {
                     branch, fork: None, ..
                 },
-                Some(api),
-            ) => api.requires_review(branch),
-            _ => Ok(false),
-        }
+                Some(server),
+            ) => server.reader().requires_review(branch)?,
+            _ => false,
+        };
+        Ok(LiveState {
+            refs,
+            conversation,
+            requires_review,
+        })
     }
 
     /// The pull request or the issue as it is now.
@@ -161,20 +186,12 @@ impl Connection {
         &self,
         destination: &Destination,
     ) -> Result<Option<ConversationState>, Failure> {
-        Ok(match (destination, &self.api) {
-            (Destination::PullRequest { pull, .. }, Some(api)) => {
-                Some(api.pull(pull.number)?.state())
-            }
-            (Destination::NewPullRequest { issue, .. }, Some(api)) => {
-                Some(api.issue(issue.number)?.state(issue.number))
-            }
-            (
-                Destination::Standing {
-                    pull: Some(pull), ..
-                },
-                Some(api),
-            ) => Some(api.pull(pull.number)?.state()),
-            _ => None,
-        })
+        let (Some(on), Some(server)) = (destination.conversation(), &self.server) else {
+            return Ok(None);
+        };
+        Ok(Some(match destination.issue() {
+            Some(number) => server.reader().issue(number)?.state(number),
+            None => server.reader().pull(on.number)?.state(),
+        }))
     }
 }

@@ -1,5 +1,5 @@
-//! What acts in patchgate: HTTP, Git's wire protocol, GitHub's API, the planner, and the one flow
-//! that publishes.
+//! What reads and writes the server: HTTP, Git's wire protocol, the API, and the one flow that
+//! publishes.
 //!
 //! This crate holds the token, so it starts no process. `clippy.toml` holds that. Start reading at
 //! [`publish::publish`].
@@ -19,10 +19,11 @@
 )]
 
 pub mod connection;
-pub mod github;
+pub mod effects;
 pub mod net;
-pub mod planner;
+pub mod observe;
 pub mod publish;
 pub mod ref_update;
 pub mod remote;
-pub mod task;
+pub mod repository;
+pub mod server;

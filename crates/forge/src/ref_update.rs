@@ -13,8 +13,8 @@ use patchgate_core::git::{Branch, CommitId, Object, Store};
 use patchgate_core::judge::Approved;
 use patchgate_core::target::{OpenTarget, Record, use_ssh};
 
-use crate::connection::Repository;
 use crate::net::{Backoff, Fault};
+use crate::repository::Repository;
 
 /// Only `publish` has one, and not in a dry run.
 pub trait RefWriter {
@@ -41,10 +41,10 @@ pub struct RefUpdate<'a> {
 }
 
 /// A branch of our own for GitHub to sign a commit on. Its name is random, never an input.
-pub(crate) struct ScratchBranch(Branch);
+pub struct ScratchBranch(Branch);
 
 impl ScratchBranch {
-    pub fn new() -> Result<Self, Failure> {
+    pub(crate) fn new() -> Result<Self, Failure> {
         let name = format!("patchgate/signing-{:016x}", RandomState::new().hash_one(()));
         Branch::new(&name)
             .map(Self)

@@ -45,6 +45,18 @@ pub struct Comment {
     pub updated_at: Option<Timestamp>,
 }
 
+/// The last of `comments` that starts with `marker`. Anyone can post that, so the author counts too.
+pub fn last_of<'a>(comments: &'a [Comment], login: &str, marker: &str) -> Option<&'a Comment> {
+    comments
+        .iter()
+        .rfind(|comment| match (&comment.user, &comment.body) {
+            (Some(user), Some(text)) => {
+                user.login.eq_ignore_ascii_case(login) && text.starts_with(marker)
+            }
+            _ => false,
+        })
+}
+
 /// What somebody wrote, in one form for every kind of comment and both forges.
 pub struct Post {
     pub id: u64,
@@ -112,6 +124,13 @@ pub struct Description {
     pub updated_at: Option<Timestamp>,
 }
 
+impl Description {
+    /// `None` for a deleted account.
+    pub fn author(&self) -> Option<&str> {
+        Some(&self.user.as_ref()?.login)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Issue {
     #[serde(flatten)]
@@ -124,7 +143,12 @@ pub struct Issue {
 impl Issue {
     pub fn state(&self, number: IssueNumber) -> ConversationState {
         let is_open = self.state == "open" && self.pull_request.is_none();
-        ConversationState::Issue { number, is_open }
+        let title = self.description.title.clone();
+        ConversationState::Issue {
+            number,
+            is_open,
+            title,
+        }
     }
 }
 
@@ -165,7 +189,11 @@ impl Pull {
     }
 
     pub fn is_at(&self, commit: CommitId) -> bool {
-        self.head.sha.parse() == Ok(commit)
+        self.head_commit() == Some(commit)
+    }
+
+    pub fn head_commit(&self) -> Option<CommitId> {
+        self.head.sha.parse().ok()
     }
 
     pub fn link(&self) -> PullLink {
@@ -203,6 +231,7 @@ impl Pull {
             status,
             branch: self.head.branch.clone(),
             head,
+            commit: self.head_commit(),
         })
     }
 }

@@ -25,8 +25,14 @@ mod fuzzing;
 
 pub mod answer;
 pub mod artifact;
+pub mod command;
 pub mod conversation;
+pub mod decide;
+pub mod effects;
+pub mod observed;
 pub mod outcome;
 pub mod report;
 pub mod run;
+pub mod task;
+pub mod trigger;
 pub mod variables;

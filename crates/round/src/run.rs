@@ -86,6 +86,7 @@ pub struct Target {
     /// It was checked, and passed each time.
     pub has_passed: bool,
     pub pull_request: Option<PullLink>,
+    pub issue_title: Option<String>,
 }
 
 /// What came of the effects.

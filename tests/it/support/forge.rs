@@ -90,7 +90,12 @@ impl Forge {
     }
 
     /// Makes `event` the one that started the run.
-    pub fn set_event(&mut self, event: &Value) {
+    pub fn set_event(&mut self, name: &str, event: &Value) {
+        // Only Actions has this one, so no webhook describes it.
+        if name != "schedule" {
+            record(&json!({ "path": "event", "name": name, "payload": event }));
+        }
+        self.world.set("GITHUB_EVENT_NAME", name);
         self.world.write("event.json", event.to_string());
         let path = self.world.root.join("event.json");
         self.world.set("GITHUB_EVENT_PATH", path.to_str().unwrap());
@@ -100,7 +105,7 @@ impl Forge {
     pub fn comment_event(&mut self, author: &str, body: &str) {
         let comment = self.api().add_comment("1", author, &body.into());
         let pull = self.api().pulls[0].clone();
-        self.set_event(&json!({
+        self.set_event("issue_comment", &json!({
             "action": "created", "comment": comment, "sender": { "login": author },
             "issue": { "number": 1, "pull_request": {}, "title": pull["title"], "body": pull["body"], "user": pull["user"] },
         }));
@@ -217,18 +222,22 @@ impl Forge {
     }
 }
 
-impl Drop for Forge {
-    /// The end-to-end suite checks these exchanges against GitHub's published schemas.
-    fn drop(&mut self) {
-        let Some(path) = std::env::var_os("RECORD_API") else {
-            return;
-        };
-        let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
-        let mut file = std::fs::File::options()
+/// The end-to-end suite checks what is recorded against GitHub's published schemas.
+fn record(exchange: &Value) {
+    if let Some(path) = std::env::var_os("RECORD_API") {
+        let file = std::fs::File::options()
             .append(true)
             .create(true)
-            .open(path)
+            .open(path);
+        file.unwrap()
+            .write_all(format!("{exchange}\n").as_bytes())
             .unwrap();
+    }
+}
+
+impl Drop for Forge {
+    fn drop(&mut self) {
+        let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
         for (request, reply) in self
             .hub
             .take_log()
@@ -239,7 +248,7 @@ impl Drop for Forge {
                 "method": request.method, "path": request.path, "query": request.query, "request": parse(&request.body),
                 "status": reply.status, "reply": parse(&reply.body),
             });
-            file.write_all(format!("{exchange}\n").as_bytes()).unwrap();
+            record(&exchange);
         }
     }
 }

@@ -24,7 +24,8 @@ impl Plan {
         }
     }
 
-    pub(super) fn is_round(&self, commit: &Commit) -> bool {
+    /// The one test of whether a commit is ours.
+    pub fn is_round(&self, commit: &Commit) -> bool {
         self.maker_of(commit) == Maker::Us
     }
 

@@ -13,8 +13,8 @@ use crate::git::{Branch, CommitId, Identity};
 use crate::growth::History;
 use crate::policy::{Matchers, Policy};
 
-/// Version 2 is version 1 with a task, an approval or a standing pull request.
-const VERSIONS: [u32; 2] = [1, 2];
+/// Each version only adds fields to the one before.
+const VERSION: u32 = 2;
 const PASS_IT_ON: &str = "Pass the output of `patchgate plan` unchanged. In a workflow, check that the plan job succeeded.";
 
 #[derive(Deserialize)]
@@ -100,9 +100,9 @@ impl Plan {
         let unreadable =
             |error| UsageError::new(format!("cannot read the plan: {error}"), PASS_IT_ON);
         let Versioned { version } = serde_json::from_str(json).map_err(unreadable)?;
-        if !VERSIONS.contains(&version) {
+        if !(1..=VERSION).contains(&version) {
             return Err(UsageError::new(
-                format!("the plan has version {version}, and this release reads 1 and 2"),
+                format!("the plan has version {version}, and this release reads 1 to {VERSION}"),
                 "Use the same release of patchgate in every job.",
             ));
         }
@@ -209,8 +209,6 @@ impl Plan {
             Destination::NewPullRequest { .. } => (SubjectKind::Issue, None),
             _ => (SubjectKind::PullRequest, None),
         };
-        let is_version_1 =
-            task.is_none() && self.approval.is_none() && !matches!(kind, SubjectKind::Standing);
         let target = destination.branch().map(|branch| StoredTarget {
             branch: branch.clone(),
             create: destination.creates_branch(),
@@ -226,7 +224,7 @@ impl Plan {
             run: home.run,
         });
         StoredPlan {
-            version: if is_version_1 { 1 } else { 2 },
+            version: VERSION,
             base: self.base,
             merge: self.merge,
             conflicts: self.conflicts,

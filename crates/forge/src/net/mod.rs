@@ -14,7 +14,7 @@ use std::time::Duration;
 use http::response::Parts;
 use http::{StatusCode, header};
 use patchgate_core::error::{Error, Failure, UsageError, causes};
-use patchgate_round::variables::TOKEN_VARIABLE;
+use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 pub use reqwest::Url;
 use reqwest::redirect;
 
@@ -123,6 +123,10 @@ impl Net {
     pub(crate) fn token_variable(&self) -> &'static str {
         let token = self.token.as_ref();
         token.map_or(TOKEN_VARIABLE, |token| token.variable)
+    }
+
+    pub(crate) fn has_comment_token(&self) -> bool {
+        self.token_variable() == COMMENT_TOKEN_VARIABLE
     }
 
     pub(crate) fn token_for(&self, url: &Url) -> Option<&Token> {

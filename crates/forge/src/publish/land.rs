@@ -11,10 +11,11 @@ use patchgate_core::git::{Commit, CommitId, Refs, Store, tree};
 use patchgate_core::hint::Hint;
 use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::plan::OnMoved;
-use patchgate_core::target::{OpenTarget, check_conversation, check_untouched};
+use patchgate_core::target::{LiveState, OpenTarget, check_conversation, check_untouched};
 use patchgate_round::run::{Ending, Judged, Landing};
 
 use super::{CommentMode, Publisher};
+use crate::connection::in_fork;
 use crate::ref_update::{RefUpdate, Swapped};
 
 /// Pushes of one run, when the head keeps moving.
@@ -40,11 +41,12 @@ impl Publisher<'_> {
     pub(super) fn land(
         &self,
         store: &mut Store,
-        refs: &Refs,
+        live: &LiveState,
         target: &OpenTarget,
         mut judged: Judged,
     ) -> (Ending, bool) {
-        let mut tip = match self.connection.tip(refs, target.branch()) {
+        let refs = live.refs;
+        let mut tip = match self.connection.tip(live, target.branch()) {
             Ok(tip) => tip,
             Err(failure) => return (Ending::Stopped(failure.into(), Some(judged)), true),
         };
@@ -79,6 +81,9 @@ impl Publisher<'_> {
                 }
                 Ok(Attempt::TargetLost(stop)) => {
                     return (Ending::Stopped(stop, Some(judged)), false);
+                }
+                Err(Stop::Failed(failure)) if self.judge.plan.destination.fork().is_some() => {
+                    break Ending::Stopped(in_fork(failure).into(), Some(judged));
                 }
                 Err(stop) => break Ending::Stopped(stop, Some(judged)),
             }

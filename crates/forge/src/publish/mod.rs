@@ -4,14 +4,10 @@
 //! reach a commit, and only through the judge: a `verdict.txt` that says `passed` decides nothing.
 //! [`Publisher::publish`] returns no `Result`, so every path ends in a named outcome.
 
-pub mod effects;
 mod land;
-pub(crate) mod pull;
-mod replies;
 mod sign;
 mod sign_github;
 mod sign_ssh;
-pub mod status_comment;
 mod suggest;
 
 use patchgate_core::error::{Result, Stop};
@@ -19,13 +15,13 @@ use patchgate_core::git::Store;
 use patchgate_core::judge::{Candidate, Judge, Judgement};
 use patchgate_core::target::{ConversationState, check_target};
 use patchgate_round::artifact::Artifact;
+use patchgate_round::effects::{CommentMode, StatusChange, following};
 use patchgate_round::report::Inputs;
 use patchgate_round::run::{Ending, Judged, Run};
 
 pub use self::sign::Signer;
-use self::status_comment::CommentMode;
-pub(crate) use self::suggest::check_comment_token;
 use crate::connection::Connection;
+use crate::effects::perform;
 
 pub struct Publisher<'a> {
     pub connection: &'a Connection,
@@ -48,14 +44,23 @@ impl Publisher<'_> {
         let artifact = artifact.as_ref().ok();
 
         // A dry run has no writer, and leaves the API alone too.
-        let (Some(writer), Some(api)) = (&self.connection.writer, &self.connection.api) else {
+        let (Some(writer), Some(server)) = (&self.connection.writer, &self.connection.server)
+        else {
             return run;
         };
         run.warnings
             .extend(self.signer.clean_up(self.connection, writer.as_ref()));
         let inputs = Inputs::of_plan(self.judge.plan, self.judge.scanner, artifact);
-        let effects = effects::following(&run, &inputs, self.comment);
-        effects::perform(api, effects, &inputs, run)
+        perform(
+            server,
+            following(&run, &inputs),
+            &mut run.told,
+            &mut run.warnings,
+        );
+        let report = StatusChange::report(&run, &inputs, self.comment);
+        run.told.is_reported = report.is_none();
+        perform(server, report, &mut run.told, &mut run.warnings);
+        run
     }
 
     fn judge_and_push(&self, store: &mut Store, candidate: Option<&Candidate>) -> Run {
@@ -77,6 +82,9 @@ impl Publisher<'_> {
             (Ok(_), judgement) => past_the_target(Ending::of(judgement)),
         };
         run.target.pull_request = live.conversation.as_ref().and_then(ConversationState::link);
+        if let Some(ConversationState::Issue { title, .. }) = live.conversation {
+            run.target.issue_title = Some(title);
+        }
         run
     }
 

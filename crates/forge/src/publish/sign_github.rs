@@ -13,25 +13,26 @@ use patchgate_core::git::{self, CommitId, Store};
 use patchgate_core::judge::Approved;
 use patchgate_core::target::use_ssh;
 
-use crate::connection::{Connection, Repository};
-use crate::github::{Api, SignedCommit};
+use crate::connection::Connection;
 use crate::ref_update::{RefUpdate, RefWriter, ScratchBranch, Swapped};
+use crate::repository::Repository;
+use crate::server::{Server, SignedCommit};
 
 pub struct GithubSigner {
-    api: Rc<Api>,
+    server: Rc<Server>,
     branch: ScratchBranch,
     branch_may_exist: Cell<bool>,
 }
 
 impl GithubSigner {
     pub(super) fn new(connection: &Connection) -> Result<Self, Error> {
-        let Some(api) = connection.api.clone() else {
+        let Some(server) = connection.server.clone() else {
             let message = "--sign github needs a repository on GitHub";
             return Err(UsageError::new(message, "Use `--sign ssh`.").into());
         };
-        api.addresses.graphql()?;
+        server.reader().api().addresses.graphql()?;
         Ok(Self {
-            api,
+            server,
             branch: ScratchBranch::new()?,
             branch_may_exist: Cell::new(false),
         })
@@ -47,7 +48,7 @@ impl GithubSigner {
     ) -> Result<CommitId> {
         let parent = approved.head();
         let request = SignedCommit {
-            repository: &self.api.current_name()?,
+            repository: self.server.reader().current_name()?,
             branch: &self.branch,
             parent,
             message: &approved.message(),
@@ -55,8 +56,9 @@ impl GithubSigner {
         };
         self.move_branch(reader, writer, Some(parent))?;
         let tip = || reader.tip(self.branch.name());
-        self.api
-            .create_signed_commit(&request, || Ok(tip()? != Some(parent)))?;
+        self.server
+            .writer()
+            .create_signed_commit(&request, &|| Ok(tip()? != Some(parent)))?;
         let commit = store.commit(tip()?.unwrap_or(parent))?;
         if !commit.signed {
             return Err(Failure::new("the server did not sign the commit", use_ssh()).into());

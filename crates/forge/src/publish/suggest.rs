@@ -3,7 +3,7 @@
 //! A suggestion must be exact, so its code cannot be made inert. It could mention a bot that obeys
 //! writers. So it is posted only with the comment token, whose words start nothing.
 
-use patchgate_core::error::{Failure, Result, Stop, Warning};
+use patchgate_core::error::{Failure, Result, Warning};
 use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::Store;
 use patchgate_core::judge::{Approved, Judgement};
@@ -12,12 +12,12 @@ use patchgate_core::plan::{Conversation, Destination};
 use patchgate_core::secrets::TextKind;
 use patchgate_core::suggest::{self, Commentable, Split};
 use patchgate_core::target::{ConversationState, LiveState, OpenTarget};
+use patchgate_round::decide::check_comment_token;
 use patchgate_round::report::{MARKER_START, inert};
 use patchgate_round::run::{Ending, Judged, Landing, Outcome, Rest, Run, Suggested};
-use patchgate_round::variables::COMMENT_TOKEN_VARIABLE;
 
 use super::{Publisher, Signer, past_the_target};
-use crate::github::Api;
+use crate::server::{Commenter, Server};
 
 /// What is left of a comment's size.
 const MAX_REST_BYTES: usize = 20_000;
@@ -32,15 +32,16 @@ impl Publisher<'_> {
         judged: Judged,
     ) -> Run {
         let plan = self.judge.plan;
-        let forge = match (&plan.destination, &self.connection.api) {
-            (Destination::PullRequest { pull, .. }, Some(api)) if !plan.is_held() => {
-                Some((pull, api))
+        let forge = match (&plan.destination, &self.connection.server) {
+            (Destination::PullRequest { pull, .. }, Some(server)) if !plan.is_held() => {
+                Some((pull, server))
             }
             _ => None,
         };
-        let (reason, judged) = match forge.and_then(|(_, api)| self.known_obstacle(api, live)) {
+        let (reason, judged) = match forge.and_then(|(_, server)| self.known_obstacle(server, live))
+        {
             Some(reason) => (reason, judged),
-            None => match self.land(store, live.refs, target, judged) {
+            None => match self.land(store, live, target, judged) {
                 (Ending::Stopped(stop, Some(judged)), _)
                     if forge.is_some()
                         && Outcome::of_stop(&stop, &plan.delivery) == Outcome::Suggested =>
@@ -54,14 +55,14 @@ impl Publisher<'_> {
                 }
             },
         };
-        let (Some((pull, api)), Judgement::Approved(approved, _)) = (forge, &judged.judgement)
+        let (Some((pull, server)), Judgement::Approved(approved, _)) = (forge, &judged.judgement)
         else {
             return past_the_target(Ending::Judged(judged));
         };
         let mut warnings = Vec::new();
         let suggested = self
-            .check_can_suggest(api, live, target, approved)
-            .and_then(|()| self.suggest(store, api, pull, approved, &mut warnings));
+            .check_can_suggest(server, live, target, approved)
+            .and_then(|()| self.suggest(store, server, pull, approved, &mut warnings));
         let ending = match suggested {
             Ok(None) => Ending::Landed(judged, Landing::Ready),
             Ok(Some((count, rest))) => {
@@ -84,12 +85,12 @@ impl Publisher<'_> {
     }
 
     /// Why a fix that may be suggested is not even tried as a push.
-    fn known_obstacle(&self, api: &Api, live: &LiveState) -> Option<&'static str> {
+    fn known_obstacle(&self, server: &Server, live: &LiveState) -> Option<&'static str> {
         let plan = self.judge.plan;
         let takes_no_edits = |state: &ConversationState| state.check_takes_edits().is_err();
         if !plan.delivery.may_suggest {
             None
-        } else if api.lacks_push_token() {
+        } else if !server.readers().has_push_token {
             Some("the workflow has no token that may push")
         } else if live.conversation.as_ref().is_some_and(takes_no_edits) {
             Some("the fork does not allow edits by maintainers")
@@ -102,19 +103,19 @@ impl Publisher<'_> {
 
     fn check_can_suggest(
         &self,
-        api: &Api,
+        server: &Server,
         live: &LiveState,
         target: &OpenTarget,
         approved: &Approved,
     ) -> Result<()> {
-        check_comment_token(api)?;
+        check_comment_token(server.readers().has_comment_token)?;
         if approved.parents().len() > 1 {
             let hint = "Merge the base branch by hand.";
             return Err(
                 Finding::target("a merge cannot be pushed here, or suggested", hint).into(),
             );
         }
-        if self.connection.tip(live.refs, target.branch())? != Some(approved.head()) {
+        if self.connection.tip(live, target.branch())? != Some(approved.head()) {
             let message = format!("{} moved from {}", target.branch(), approved.head().short());
             return Err(Finding::lease(message, "Run the job again on the new head.").into());
         }
@@ -125,7 +126,7 @@ impl Publisher<'_> {
     fn suggest(
         &self,
         store: &mut Store,
-        api: &Api,
+        server: &Server,
         pull: &Conversation,
         approved: &Approved,
         warnings: &mut Vec<Warning>,
@@ -134,8 +135,13 @@ impl Publisher<'_> {
             return Ok(None);
         }
         let can_show = |text: &str| self.can_show(text);
-        let mut split = suggest::split(store, approved, &api.commentable(pull.number)?, can_show)?;
-        match post(api.commenter(), pull, approved, &split) {
+        let mut split = suggest::split(
+            store,
+            approved,
+            &server.reader().commentable(pull.number)?,
+            can_show,
+        )?;
+        match post(server.commenter(), pull, approved, &split) {
             // One line that the server does not take fails the whole review.
             Err(failure) if failure.is(Cause::Invalid) => {
                 warnings.push(Warning::new(
@@ -167,27 +173,23 @@ impl Publisher<'_> {
     }
 }
 
-pub(crate) fn check_comment_token(api: &Api) -> Result<(), Stop> {
-    if !api.has_comment_token() {
-        let message =
-            format!("the fix cannot be pushed, and suggesting it takes {COMMENT_TOKEN_VARIABLE}");
-        let hint = "Set it to the job's own token, as `comment-token`. Suggested code is never posted in a writer's name.";
-        return Err(Failure::new(message, hint).into());
-    }
-    Ok(())
-}
-
 /// The marker names trees, so a second run of the formatter adds no second review either.
-fn post(api: &Api, pull: &Conversation, approved: &Approved, split: &Split) -> Result<(), Failure> {
+fn post(
+    commenter: &dyn Commenter,
+    pull: &Conversation,
+    approved: &Approved,
+    split: &Split,
+) -> Result<(), Failure> {
     if split.suggestions.is_empty() {
         return Ok(());
     }
-    let (head, tree) = (approved.head(), approved.tree());
+    let head = approved.head();
+    let tree = approved.tree();
     let mut body = format!(
         "{MARKER_START}review {head} {tree} -->\npatchgate cannot push this fix, and suggests it. Under \"Files changed\", add all suggestions to one batch, and commit that."
     );
     if split.tree != tree {
         body += " They are not the whole fix: patchgate's status comment has the rest.";
     }
-    api.ensure_review(pull.number, head, &body, &split.suggestions)
+    commenter.ensure_review(pull.number, head, &body, &split.suggestions)
 }

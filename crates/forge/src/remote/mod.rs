@@ -22,8 +22,8 @@ use reqwest::Url;
 pub use self::push::RemoteWriter;
 use self::transport::{RECEIVE, Transport, UPLOAD};
 use self::wire::{Advertisement, BadReply, Request};
-use crate::connection::Repository;
 use crate::net::Net;
+use crate::repository::Repository;
 
 /// The filters that GitHub allows, best first. Past the last, a fetch is unfiltered.
 const FILTERS: [&str; 2] = ["tree:0", "blob:none"];

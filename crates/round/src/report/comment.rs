@@ -12,8 +12,6 @@ use super::status::{END_OF_LEAD, PULL_MARKER, STATUS_MARKER, link_to_run};
 use super::{FileView, FindingView, Inputs, Mark, Report, UnlockView, first};
 use crate::run::Outcome;
 
-pub(super) const SUCCESS_SIGN: &str = "✅";
-
 // With these caps, a body stays under GitHub's 65,536 characters.
 const MAX_FINDINGS_BYTES: usize = 10_000;
 const MAX_TABLE_BYTES: usize = 5_000;
@@ -40,7 +38,7 @@ impl Report<'_> {
     pub fn comment(&self) -> String {
         let sign = match self.outcome {
             Outcome::Held => "👀",
-            outcome if outcome.is_success() => SUCCESS_SIGN,
+            outcome if outcome.is_success() => "✅",
             Outcome::NeedsHuman => "❓",
             Outcome::Stale | Outcome::NoPatch => "⚠️",
             _ => "❌",

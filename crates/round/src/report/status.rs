@@ -6,7 +6,7 @@
 use patchgate_core::plan::{Conversation, IssueNumber, Offer, Progress, RunId, Task};
 use serde::{Deserialize, Serialize};
 
-use super::comment::{SUCCESS_SIGN, folded};
+use super::comment::folded;
 use super::{inert, markdown};
 use crate::conversation::Comment;
 
@@ -113,8 +113,9 @@ impl Status {
 
     /// Why the last round pushed nothing, if it did not.
     pub fn last_refusal(&self) -> Option<&str> {
-        let succeeded = self.report.starts_with(&format!("### {SUCCESS_SIGN}"));
-        (!succeeded && !self.report.is_empty()).then(|| self.lead())
+        let state = self.state.as_ref()?;
+        let is_open = state.progress.failures > 0 || state.progress.asked.is_some();
+        ((is_open || state.offer.is_some()) && !self.report.is_empty()).then(|| self.lead())
     }
 
     /// Without a task, a stranger's code may have written the job's report. So only our part counts.

@@ -1,0 +1,147 @@
+//! The comment `/fix [COMMIT] [WORDS]`, and the head that its author saw.
+//!
+//! A maintainer reads a stranger's pull request and asks for a fix. The stranger could push in the
+//! seconds before the run starts, and have unread code run beside the model's key. A commit's dates
+//! prove nothing, so the server's time of the fork's last push is compared with the comment's.
+
+use jiff::Timestamp;
+use patchgate_core::finding::Finding;
+use patchgate_core::git::CommitId;
+
+use crate::conversation::Pull;
+
+const COMMAND: &str = "/fix";
+const SHORTEST_ID: usize = 7;
+
+#[derive(Debug, PartialEq)]
+pub struct Fix<'a> {
+    /// A commit's id, or the start of one.
+    commit: Option<&'a str>,
+    pub words: &'a str,
+    /// For `/fix approve DIGEST`, what stands in the digest's place.
+    pub approves: Option<&'a str>,
+}
+
+/// What follows `/fix`, in any letter case, as in a workflow's `startsWith`.
+fn after_command(comment: &str) -> Option<&str> {
+    let (start, rest) = comment.trim_start().split_at_checked(COMMAND.len())?;
+    start.eq_ignore_ascii_case(COMMAND).then_some(rest)
+}
+
+/// Such as `/fixture`, which a workflow's condition cannot tell from the command.
+pub fn is_near_miss(comment: &str) -> bool {
+    after_command(comment).is_some() && Fix::parse(comment).is_none()
+}
+
+pub fn advice(tip: CommitId) -> String {
+    format!("Read the new commits, then comment `/fix {tip}`.")
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let (first, others) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (first.trim_matches(['`', ':', ',', '.', '…']), others.trim())
+}
+
+/// Without a numeral it is a word, such as "defaced".
+fn is_id(word: &str) -> bool {
+    word.len() >= SHORTEST_ID
+        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && word.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+impl<'a> Fix<'a> {
+    pub fn parse(comment: &'a str) -> Option<Self> {
+        let rest = after_command(comment)?.trim_start_matches([':', ',', '.', '!']);
+        if rest.starts_with(|next: char| !next.is_whitespace()) {
+            return None;
+        }
+        let rest = rest.trim();
+        let (first, others) = first_word(rest);
+        let (second, _) = first_word(others);
+        // "approve only valid input" is a request like any other.
+        if first.eq_ignore_ascii_case("approve") && (second.is_empty() || is_id(second)) {
+            return Some(Self {
+                commit: None,
+                words: "",
+                approves: Some(second),
+            });
+        }
+        Some(Self {
+            commit: is_id(first).then_some(first),
+            words: if is_id(first) { others } else { rest },
+            approves: None,
+        })
+    }
+
+    /// Whether it was meant for another commit than `head`.
+    pub fn names_another(&self, head: CommitId) -> bool {
+        self.commit
+            .is_some_and(|start| !head.to_string().starts_with(&start.to_lowercase()))
+    }
+
+    pub fn whole_commit(&self) -> Option<CommitId> {
+        self.commit?.parse().ok()
+    }
+
+    /// Refuses if the author of the comment may not have seen `tip`, and names no other commit.
+    pub fn check_head(
+        &self,
+        pull: &Pull,
+        tip: CommitId,
+        written: Option<Timestamp>,
+    ) -> Result<(), Finding> {
+        if self.whole_commit().is_some() {
+            return Ok(());
+        }
+        if let Some(start) = self.commit.filter(|_| self.names_another(tip)) {
+            let message = format!("`/fix` names {start}, but the head is {}", tip.short());
+            return Err(Finding::lease(message, advice(tip)));
+        }
+        // A short id does not excuse a fork from this: a commit with the same start is easily made.
+        if let (Some(fork), Some(written)) = (pull.fork(), written) {
+            let pushed = pull.head.repo.as_ref().and_then(|repo| repo.last_push());
+            if !pull.is_at(tip) || pushed.is_none_or(|pushed| pushed >= written) {
+                let message = format!("the fork {fork} was pushed to after the `/fix` comment");
+                return Err(Finding::target(message, advice(tip)));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_is_a_whole_word_and_an_id_is_no_word() {
+        for (comment, commit, words) in [
+            ("/fix", None, ""),
+            ("/FIX\r\n", None, ""),
+            ("/fix: the typo", None, "the typo"),
+            ("/fix\r\ndefaced text", None, "defaced text"),
+            (
+                "/fix approve only valid input",
+                None,
+                "approve only valid input",
+            ),
+            ("/fix 12345 is slow", None, "12345 is slow"),
+            ("/fix `abc1234` the typo", Some("abc1234"), "the typo"),
+        ] {
+            assert_eq!(
+                Fix::parse(comment),
+                Some(Fix {
+                    commit,
+                    words,
+                    approves: None
+                })
+            );
+        }
+        for comment in ["/fixed", "/fix-up", "/fix/a", "/fix.rs", "/fixé"] {
+            assert!(is_near_miss(comment), "{comment}");
+        }
+        for comment in ["", "/fié", "please /fix"] {
+            assert!(!is_near_miss(comment) && Fix::parse(comment).is_none());
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Making the plan for a pull request or an issue, and failing early where it cannot succeed.
+//!
+//! An event's payload is stale, and partly written by whoever opened the pull request. So the branch
+//! and the fork come from what was observed, and every commit from Git. A fork that names its
+//! branch `main`, for example, gets a plan for the fork and not for our `main`.
+//!
+//! Nothing here writes. Git's objects and the logs of finished checks never change, so they are the
+//! only things that are read on demand.
+
+mod approval;
+mod issue;
+mod pull;
+mod standing;
+
+use patchgate_core::error::{Error, Failure, Result, Stop, UsageError, Warning};
+use patchgate_core::finding::Finding;
+use patchgate_core::git::{Branch, CommitId, Store};
+use patchgate_core::patch::PatchDigest;
+use patchgate_core::plan::{
+    Conversation, Delivery, Destination, Home, IssueNumber, MergeChoice, Opener, Overrides, Plan,
+    PlanRequest, RunId, SurveyDepth,
+};
+use patchgate_core::policy::PolicySource;
+use patchgate_core::rules;
+use patchgate_core::secrets::{KnownValue, Scanner};
+use patchgate_core::target::{ConversationState, LiveState, check_target};
+
+use self::approval::Approving;
+pub use self::pull::{named_head, pull_of_run};
+use crate::effects::{CommentMode, Effect, Say, StatusChange};
+use crate::observed::{Found, Observed, Place};
+use crate::outcome::Outcome;
+use crate::task::{Collected, Collector, ReadLog};
+use crate::trigger::Trigger;
+use crate::variables::COMMENT_TOKEN_VARIABLE;
+
+/// The flags of `plan`.
+pub struct Request {
+    /// Its run is the one that this is part of.
+    pub home: Home,
+    /// Who asked for the run. Nothing is decided unless they have write access.
+    pub actor: Option<String>,
+    pub approve: Option<PatchDigest>,
+    pub overrides: Overrides,
+    pub delivery: Delivery,
+    pub merge: Option<MergeChoice>,
+    /// A task will tell whether there is any work.
+    pub wants_task: bool,
+    pub comment: CommentMode,
+    /// For a new pull request: its branch. An issue's has `{number}` in it.
+    pub branch: String,
+    /// For a new pull request: where its branch starts.
+    pub base_branch: Option<Branch>,
+    /// The values that no text may show.
+    pub secrets: Vec<KnownValue>,
+}
+
+pub struct Decision {
+    pub plan: Plan,
+    pub scanner: Scanner,
+    pub task: Option<Collected>,
+    pub effects: Vec<Effect>,
+    /// Why no patch could pass under this plan.
+    pub spent: Option<Stop>,
+    /// An issue's fix is in this one already.
+    pub open_pull: Option<IssueNumber>,
+}
+
+/// Stops where a fix could reach nobody, before anything more is read.
+pub fn admit(request: &Request, found: &Found) -> Result<(), Error> {
+    let state = match &found.place {
+        Place::Pull(pull) => pull.state(),
+        Place::Issue(number, issue) => {
+            issue::check_is_one(request, *number, issue)?;
+            issue.state(*number).check_open()?;
+            return Ok(found.push_access.clone()?);
+        }
+        Place::Standing(_) => return Ok(found.push_access.clone()?),
+    };
+    state.check_open()?;
+    let access = state.check_takes_edits().map_err(Stop::from);
+    match access.and(found.push_access.clone()) {
+        Err(stop) if Outcome::of_stop(&stop, &request.delivery) == Outcome::Suggested => {
+            Ok(check_comment_token(found.has_comment_token)?)
+        }
+        other => Ok(other?),
+    }
+}
+
+pub fn check_comment_token(is_set: bool) -> Result<(), Failure> {
+    if is_set {
+        return Ok(());
+    }
+    Err(Failure::new(
+        format!("the fix cannot be pushed, and suggesting it takes {COMMENT_TOKEN_VARIABLE}"),
+        "Set it to the job's own token, as `comment-token`. Suggested code is never posted in a writer's name.",
+    ))
+}
+
+pub fn decide(
+    request: &Request,
+    trigger: &Trigger,
+    observed: &Observed,
+    store: &mut Store,
+    read_log: ReadLog,
+) -> Result<Decision, Error> {
+    let planner = Planner {
+        request,
+        trigger,
+        observed,
+    };
+    let approving = Approving::of(&planner)?;
+    let offer = approving.as_ref().and_then(|one| one.offer.as_ref());
+    let mut plan = match &observed.place {
+        Place::Pull(pull) => planner.plan_pull(store, pull, offer)?,
+        Place::Issue(number, issue) => planner.plan_issue(store, *number, issue, offer)?,
+        Place::Standing(number) => planner.plan_standing(store, *number)?,
+    };
+    let scanner = Scanner::new(&request.secrets, plan.policy.patterns())?;
+    let mut effects = Vec::from_iter(planner.adopt_orphan(store, &plan, &scanner)?);
+    if let Some(run) = offer.map_or(planner.ended_run(), |offer| offer.run) {
+        plan.destination.set_run(run);
+    }
+
+    let mut task = None;
+    let mut spent = None;
+    if let Some(approving) = approving {
+        plan.task = approving.task(request.home.run);
+        plan.approval = Some(approving.approval);
+    } else {
+        if request.wants_task {
+            let collector = Collector {
+                actor: request.actor.as_deref(),
+                run: request.home.run,
+                trigger,
+                observed,
+                plan: &plan,
+                scanner: &scanner,
+                has_open_pull: observed.attempts.open.is_some() || !effects.is_empty(),
+            };
+            task = Some(collector.collect(read_log));
+        }
+        // With nothing to do, a spent budget is no failure. A scan would be red for ever otherwise.
+        if task.as_ref().is_none_or(|found| found.task.has_work) {
+            spent = check_budgets(&mut plan).err();
+        }
+    }
+    if let (Some(collected), None) = (&task, &spent) {
+        plan.task = Some(collected.task.clone());
+        effects.extend(planner.first_word(&plan, collected));
+    }
+    Ok(Decision {
+        plan,
+        scanner,
+        task,
+        effects,
+        spent,
+        open_pull: observed.attempts.open.as_ref().map(|pull| pull.number),
+    })
+}
+
+fn check_budgets(plan: &mut Plan) -> Result<()> {
+    let spent = rules::spent_budgets(plan);
+    if spent.iter().any(Finding::is_error) {
+        return Err(Stop::Refused(spent));
+    }
+    let warning = |finding: Finding| Warning::new(finding.message, finding.hint);
+    plan.warnings.extend(spent.into_iter().map(warning));
+    Ok(())
+}
+
+pub fn branch_named(name: &str) -> Result<Branch, UsageError> {
+    Branch::from_flag(name).map_err(|cause| UsageError::new(cause, "Check --branch."))
+}
+
+struct Planner<'a> {
+    request: &'a Request,
+    trigger: &'a Trigger,
+    observed: &'a Observed,
+}
+
+impl Planner<'_> {
+    /// The run that holds the artifact, if `execute` has run already.
+    fn ended_run(&self) -> Option<RunId> {
+        match self.trigger {
+            Trigger::RunEnded(run) => Some(run.id),
+            _ => None,
+        }
+    }
+
+    fn conversation(&self, number: IssueNumber) -> Conversation {
+        self.request.home.clone().conversation(number)
+    }
+
+    /// Says "working", or tells a person who asked for a round why there is none.
+    fn first_word(&self, plan: &Plan, collected: &Collected) -> Option<Effect> {
+        let summary = collected.summary.clone();
+        let say = if collected.task.has_work {
+            Say::Working(collected.task.clone(), summary)
+        } else if collected.is_awaited {
+            let open = self.observed.attempts.open.as_ref();
+            Say::Idle(summary, open.map(|pull| pull.number))
+        } else {
+            return None;
+        };
+        StatusChange::effect(plan.destination.conversation()?, self.request.comment, say)
+    }
+
+    fn plan_request(&self, destination: Destination, base: CommitId) -> PlanRequest {
+        let refs = &self.observed.refs;
+        let base_branch = refs.named_or_default(destination.base_branch());
+        PlanRequest {
+            base,
+            base_tip: base_branch.map(|(_, tip)| tip),
+            destination,
+            merge: None,
+            delivery: self.request.delivery.clone(),
+            overrides: self.request.overrides.clone(),
+            policy_sources: Vec::from_iter(PolicySource::default_branch(refs)),
+            opener: Opener::Other,
+            survey: SurveyDepth::WholeTree,
+        }
+    }
+
+    /// `publish` checks the target again. Doing so now spares a run that could never land.
+    fn check_target(
+        &self,
+        store: &mut Store,
+        plan: &Plan,
+        conversation: Option<ConversationState>,
+    ) -> Result<()> {
+        let live = LiveState {
+            refs: &self.observed.refs,
+            conversation,
+            requires_review: self.observed.requires_review,
+        };
+        check_target(store, plan, &live).map(drop)
+    }
+}

@@ -1,0 +1,143 @@
+//! The plan for a pull request, on the head that whoever asked had seen.
+
+use patchgate_core::error::{Error, Result};
+use patchgate_core::finding::{Cause, Finding};
+use patchgate_core::git::{CommitId, Store, history};
+use patchgate_core::hint::Hint;
+use patchgate_core::plan::{
+    Destination, IssueNumber, MergeChoice, Offer, OnMoved, Opener, Plan, PlanRequest,
+};
+
+use super::Planner;
+use crate::command;
+use crate::conversation::Pull;
+use crate::report::PULL_MARKER;
+use crate::trigger::{EndedRun, Trigger};
+
+impl Planner<'_> {
+    pub(super) fn plan_pull(
+        &self,
+        store: &mut Store,
+        pull: &Pull,
+        offer: Option<&Offer>,
+    ) -> Result<Plan, Error> {
+        let destination = Destination::PullRequest {
+            pull: self.conversation(pull.number),
+            branch: pull.head.branch.clone(),
+            base_branch: Some(pull.base.branch.clone()),
+            fork: pull.fork().cloned(),
+        };
+        let head = self.pin_head(store, pull, offer)?;
+        let request = PlanRequest {
+            merge: offer.map_or(self.request.merge, |offer| {
+                offer.merge.map(MergeChoice::Commit)
+            }),
+            opener: self.opener(pull),
+            ..self.plan_request(destination, head)
+        };
+        let plan = Plan::new(store, request)?;
+        self.check_target(store, &plan, Some(pull.state()))?;
+        Ok(plan)
+    }
+
+    fn pin_head(&self, store: &mut Store, pull: &Pull, offer: Option<&Offer>) -> Result<CommitId> {
+        let branch = &pull.head.branch;
+        let Some(tip) = self.observed.tip else {
+            let message = format!("the branch {branch} was deleted");
+            let finding = Finding::target(message, "Restore it, or open a new pull request.");
+            return Err(finding.because(Cause::Closed).into());
+        };
+        if let Some(offer) = offer {
+            if offer.base != tip {
+                let base = offer.base.short();
+                let message = format!("{branch} moved since the patch was made on {base}");
+                let hint = "An approval holds for that commit alone. Ask for another fix.";
+                return Err(Finding::lease(message, hint).into());
+            }
+            return Ok(tip);
+        }
+        if let (Some(fix), Some(comment)) = (self.trigger.fix(), self.trigger.comment()) {
+            fix.check_head(pull, tip, comment.created_at)?;
+        }
+        let head = named_head(self.trigger, pull).unwrap_or(tip);
+        if head == tip {
+            return Ok(head);
+        }
+        if self.request.delivery.on_moved == OnMoved::Replay {
+            match history::is_ancestor(store, head, tip) {
+                Ok(true) => return Ok(head),
+                Err(stop) if !stop.is_not_found() => return Err(stop),
+                Ok(false) | Err(_) => {}
+            }
+        }
+        let hint = match self.trigger {
+            Trigger::RunEnded(_) => "The run for the new head will publish instead.".into(),
+            Trigger::Label(_) => "Read the new commits, then add the label again.".into(),
+            _ => command::advice(tip),
+        };
+        let message = format!(
+            "{branch} moved from {} to {} since the run was asked for",
+            head.short(),
+            tip.short()
+        );
+        Err(Finding::lease(message, hint).into())
+    }
+
+    /// Anyone can write our marker, so the author must be the token's owner too.
+    fn opener(&self, pull: &Pull) -> Opener {
+        let author = pull.description.author();
+        if pull.fork().is_some() || author.is_none() || author != self.observed.pusher.as_deref() {
+            return Opener::Other;
+        }
+        match &pull.description.body {
+            Some(body) if body.starts_with(PULL_MARKER) => Opener::Us,
+            _ => Opener::TokenOwner,
+        }
+    }
+}
+
+/// The head that the trigger is about, if it names one. Only writers push to our own branches, so
+/// there a label or a review means whatever the branch has by now.
+pub fn named_head(trigger: &Trigger, pull: &Pull) -> Option<CommitId> {
+    if let Trigger::RunEnded(run) = trigger {
+        return Some(run.head_sha);
+    }
+    let seen = trigger.act()?.head.filter(|_| pull.fork().is_some());
+    trigger.fix().and_then(|fix| fix.whole_commit()).or(seen)
+}
+
+/// `pulls` are the open ones from the run's branch. The event's own list is empty for a fork, and
+/// may name others.
+pub fn pull_of_run(run: &EndedRun, mut pulls: Vec<Pull>) -> Result<IssueNumber, Finding> {
+    let event = &run.event;
+    if !event.starts_with("pull_request") || event == "pull_request_target" {
+        let message = format!("the run was started by `{event}`, so its head is no pull request's");
+        let hint = Hint::new("Follow a workflow that runs on `pull_request`, or pass ");
+        return Err(Finding::target(message, hint.flag("pr", "N").text(".")));
+    }
+    let (Some(repo), Some(branch)) = (&run.head_repository, &run.head_branch) else {
+        let hint = "There is nothing to fix any more.";
+        let finding = Finding::target("the run's branch or fork was deleted", hint);
+        return Err(finding.because(Cause::Closed));
+    };
+    pulls.retain(|pull| {
+        pull.head
+            .repo
+            .as_ref()
+            .is_some_and(|head| head.id == repo.id)
+    });
+    if pulls.len() > 1 {
+        pulls.retain(|pull| pull.is_at(run.head_sha));
+    }
+    let message = format!(
+        "{} open pull requests come from {}:{branch}, and exactly one must",
+        pulls.len(),
+        repo.full_name
+    );
+    let finding = Finding::target(message, "Reopen the pull request, or close the extra ones.");
+    match &pulls[..] {
+        [pull] => Ok(pull.number),
+        [] => Err(finding.because(Cause::Closed)),
+        _ => Err(finding),
+    }
+}

@@ -1,0 +1,130 @@
+//! Text for the agent: only what a reader of the page would have seen, in blocks that it cannot leave.
+//!
+//! A maintainer approves what is rendered. An HTML comment or a tag character is not rendered, yet a
+//! model reads it as well as any other instruction.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
+use crate::report::{inert, markdown};
+
+/// `source` without its HTML comments, and how many there were. In code they are shown, and stay.
+pub fn without_comments(source: &str) -> (String, usize) {
+    let parser = Parser::new_ext(source, Options::ENABLE_TABLES);
+    // `[//]: # (words)` is the other way to write a comment.
+    let mut hidden: Vec<Range<usize>> = parser
+        .reference_definitions()
+        .iter()
+        .filter(|(_, link)| link.title.is_some() || !link.dest.starts_with("http"))
+        .map(|(_, link)| link.span.clone())
+        .collect();
+    for (event, range) in parser.into_offset_iter() {
+        if matches!(event, Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)) {
+            let mut at = range.start;
+            while let Some(start) = source.get(at..range.end).and_then(|html| html.find("<!--")) {
+                let start = at + start;
+                // A browser reads on to the end of the page for a comment that is never closed.
+                let end = source[start + 2..].find("-->");
+                at = end.map_or(source.len(), |end| start + 2 + end + "-->".len());
+                hidden.push(start..at);
+            }
+        }
+    }
+    hidden.sort_by_key(|range| range.start);
+    let (mut shown, mut at) = (String::new(), 0);
+    for range in &hidden {
+        shown += source.get(at..range.start).unwrap_or_default();
+        at = at.max(range.end);
+    }
+    shown += source.get(at..).unwrap_or_default();
+    (shown, hidden.len())
+}
+
+/// `text` without the characters that take no room on a page, and how many there were.
+pub fn without_invisible(text: &str) -> (String, usize) {
+    let is_invisible = |c: &char| {
+        let is_selector = matches!(c, '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
+        let is_filler = matches!(
+            c,
+            '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{3164}' | '\u{ffa0}'
+        );
+        let is_format = matches!(c, '\u{fff9}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}');
+        is_selector || is_filler || is_format || inert::is_hidden(*c) && !matches!(c, '\n' | '\t')
+    };
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let shown = text.chars().filter(|c| !is_invisible(c)).collect();
+    (shown, text.chars().filter(is_invisible).count())
+}
+
+/// The first `cap` bytes of `text`, with a note on the rest.
+pub fn head(text: &str, cap: usize) -> String {
+    let (kept, rest) = text.split_at(text.floor_char_boundary(cap));
+    match rest.len() {
+        0 => kept.into(),
+        cut => format!("{kept}\n[cut here: {cut} more bytes]"),
+    }
+}
+
+/// The last whole lines of `text` that fit in `cap` bytes, with a note on the rest.
+pub fn tail(text: &str, cap: usize) -> String {
+    if text.len() <= cap {
+        return text.into();
+    }
+    let kept = &text[text.ceil_char_boundary(text.len() - cap)..];
+    let kept = kept.split_once('\n').map_or(kept, |(_, lines)| lines);
+    format!("[cut here: the lines before these]\n{kept}")
+}
+
+pub fn block(text: &str, language: &str) -> String {
+    let fence = markdown::fence_for(text);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
+}
+
+/// A job's log up to its last error, without the colours and the time on each line.
+pub fn log_up_to_error(log: &[u8]) -> String {
+    let (log, _) = patchgate_core::text::decode(log);
+    let log = anstream::adapter::strip_str(&log).to_string();
+    let mut lines = Vec::new();
+    for line in log.lines() {
+        lines.push(match line.split_once(' ') {
+            Some((time, rest)) if time.parse::<jiff::Timestamp>().is_ok() => rest,
+            _ => line,
+        });
+    }
+    if let Some(last) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
+        lines.truncate(last + 1);
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_page_hides_is_left_out_and_code_stays() {
+        for (source, shown, count) in [
+            ("a <!-- x --> b <!-- y -->", "a  b ", 2),
+            ("<!--\nx\n\n```\ny\n-->\nb", "\nb", 1),
+            ("> <!-- x\n> y -->\n\nb", "> \n\nb", 1),
+            ("<div><!-- x\n\ny", "<div>", 1),
+            ("<!-->a", "a", 1),
+            ("[//]: # (x)\n\nb", "\n\nb", 1),
+            (
+                "`<!-- x -->`\n```\n<!-- y -->\n```",
+                "`<!-- x -->`\n```\n<!-- y -->\n```",
+                0,
+            ),
+            (
+                "[a]\n\n[a]: https://t.invalid",
+                "[a]\n\n[a]: https://t.invalid",
+                0,
+            ),
+        ] {
+            assert_eq!(without_comments(source), (shown.into(), count), "{source}");
+        }
+        let text = "a\u{200b}\u{e0041}\u{e0100}\u{202e}\x1b\tb\r\n";
+        assert_eq!(without_invisible(text), ("a\tb\n".into(), 5));
+    }
+}
