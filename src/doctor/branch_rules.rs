@@ -7,8 +7,8 @@ use patchgate_forge::github::settings::{ClassicRule, Rule};
 use serde_json::Value;
 
 use super::report::{Finding, Topic};
-use super::usage::{Job, is_computed};
-use super::{ASK_AS_ADMIN, Case};
+use super::{ASK_AS_ADMIN, Case, is_computed};
+use crate::lint::SplitJob;
 
 const RULES: Topic = Topic("rules");
 /// A pull request's branch can have any name. The rules for this one are those for every branch.
@@ -17,7 +17,7 @@ const EXEMPT: &str = "Leave these branches out of the rule, or let the token's o
 
 /// The commit that a workflow would push.
 struct Push<'a> {
-    job: &'a Job,
+    job: &'a SplitJob,
     branch: Branch,
     is_new_branch: bool,
     message: String,
@@ -38,7 +38,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let mut pushes = Vec::new();
     for job in &case.jobs {
         let push = job.decides().then(|| Push::of(job, case)).flatten();
-        if job.uses_command_line() || job.decides() && push.is_none() {
+        if job.uses_command_line || job.decides() && push.is_none() {
             let message = format!("only a run shows what {} pushes", job.file);
             findings.push(RULES.unknown(message, "Read Settings > Rules by hand."));
         }
@@ -52,7 +52,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
 }
 
 impl<'a> Push<'a> {
-    fn of(job: &'a Job, case: &'a Case) -> Option<Self> {
+    fn of(job: &'a SplitJob, case: &'a Case) -> Option<Self> {
         let is_for_issue = job.input("issue").is_some() || job.has_trigger("issues");
         let is_new_branch = is_for_issue
             || ["new-pr", "create"]

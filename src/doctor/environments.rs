@@ -3,15 +3,18 @@
 use patchgate_core::policy::Globs;
 use patchgate_forge::github::settings::{AllowedRef, Environment};
 
-use super::Case;
 use super::report::{Finding, Topic};
-use super::usage::{Job, is_computed};
+use super::{Case, is_computed};
 
 const ENVIRONMENT: Topic = Topic("environment");
 const FREE_PLAN: &str = "A private repository on the free plan cannot: there, write the workflows with `patchgate init --no-environments`.";
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let mut names = Vec::from_iter(case.jobs.iter().filter_map(Job::environment));
+    let mut names = Vec::from_iter(
+        case.jobs
+            .iter()
+            .filter_map(|job| job.environment.as_deref()),
+    );
     names.sort_unstable();
     names.dedup();
     if names.is_empty() {
@@ -34,9 +37,9 @@ fn check_one(case: &Case, name: &str, all: &[Environment]) -> Finding {
     let jobs = || {
         case.jobs
             .iter()
-            .filter(|job| job.environment() == Some(name))
+            .filter(|job| job.environment.as_deref() == Some(name))
     };
-    let holds_token = jobs().any(|job| !job.push_secrets().is_empty());
+    let holds_token = jobs().any(|job| !job.push_secrets.is_empty());
     // Such a run is on the pull request's ref, which a limit to the default branch shuts out.
     let on_pull_request = jobs().find(|job| job.has_trigger("pull_request"));
     let limit = |message: String, remedy: &str| {
@@ -52,7 +55,7 @@ fn check_one(case: &Case, name: &str, all: &[Environment]) -> Finding {
     let Some(found) = all.iter().find(|one| one.name.eq_ignore_ascii_case(name)) else {
         let message = format!("`{name}` does not exist");
         return match on_pull_request {
-            _ if jobs().all(Job::works_without_token) => ENVIRONMENT.warning(
+            _ if jobs().all(|job| !job.optional_secrets.is_empty()) => ENVIRONMENT.warning(
                 message,
                 "Fixes are only suggested. Before you store a token, limit it to the default branch.",
             ),

@@ -13,17 +13,32 @@ use patchgate_core::policy::{LoadedPolicy, POLICY_PATH, Policy, PolicySource};
 use patchgate_core::text;
 use serde_json::Value;
 
+use super::is_computed;
 use super::report::{Finding, Topic};
-use super::usage::{self, Job};
-use crate::lint::{self, WORKFLOWS, yaml};
+use crate::lint::{self, SplitJob, WORKFLOWS, yaml};
 
 const POLICY: Topic = Topic("policy");
 const LINT: Topic = Topic("workflows");
 
+/// On other events, the cache is read-only by default, or the pull request's own.
+const CACHE_WRITERS: [&str; 7] = [
+    "push",
+    "schedule",
+    "workflow_dispatch",
+    "repository_dispatch",
+    "delete",
+    "registry_package",
+    "page_build",
+];
+
 /// By their paths in the repository.
 type Files = BTreeMap<String, Bytes>;
 
-pub fn check(refs: &Refs, store: &mut Store, findings: &mut Vec<Finding>) -> (Policy, Vec<Job>) {
+pub fn check(
+    refs: &Refs,
+    store: &mut Store,
+    findings: &mut Vec<Finding>,
+) -> (Policy, Vec<SplitJob>) {
     let source = Vec::from_iter(PolicySource::default_branch(refs));
     let loaded = LoadedPolicy::find(store, &source);
     findings.push(match &loaded {
@@ -49,21 +64,14 @@ pub fn check(refs: &Refs, store: &mut Store, findings: &mut Vec<Finding>) -> (Po
             return (policy, Vec::new());
         }
     };
-    findings.extend(run_lint(&files, &policy).unwrap_or_else(|stop| vec![unread(LINT, stop)]));
-
-    let mut jobs = Vec::new();
-    for (path, content) in &files {
-        // The lint has reported a file that cannot be parsed.
-        if let Some(name) = path.strip_prefix(&format!("{WORKFLOWS}/"))
-            && let Ok(workflow) = yaml::parse(&text::decode(content).0)
-        {
-            jobs.extend(usage::jobs(name, &workflow, &policy));
-        }
-    }
+    let jobs = run_lint(&files, &policy, findings).unwrap_or_else(|stop| {
+        findings.push(unread(LINT, stop));
+        Vec::new()
+    });
     if loaded.is_ok() {
         findings.extend(jobs.iter().filter_map(|job| missing_profile(job, &policy)));
     }
-    for job in jobs.iter().filter(|job| job.can_poison_cache()) {
+    for job in jobs.iter().filter(|job| can_poison_cache(job)) {
         findings.push(LINT.warning(
             format!(
                 "{}: the execute job can write caches that other workflows restore",
@@ -75,14 +83,22 @@ pub fn check(refs: &Refs, store: &mut Store, findings: &mut Vec<Finding>) -> (Po
     (policy, jobs)
 }
 
+fn can_poison_cache(job: &SplitJob) -> bool {
+    let may_write = match job.cache_mode.as_deref() {
+        Some(mode) => !matches!(mode, "read" | "none"),
+        None => CACHE_WRITERS.iter().any(|event| job.has_trigger(event)),
+    };
+    may_write && job.executes
+}
+
 fn unread(topic: Topic, stop: Stop) -> Finding {
     let failure = stop.into_failure();
     topic.unknown(format!("could not be read: {failure}"), failure.hint)
 }
 
-fn missing_profile(job: &Job, policy: &Policy) -> Option<Finding> {
+fn missing_profile(job: &SplitJob, policy: &Policy) -> Option<Finding> {
     let profile = job.input("profile")?;
-    if usage::is_computed(profile) || job.input("policy").is_some() {
+    if is_computed(profile) || job.input("policy").is_some() {
         return None;
     }
     let error = policy.with_profile(profile, POLICY_PATH).err()?;
@@ -99,7 +115,7 @@ fn read_workflows(store: &mut Store, root: TreeId) -> Result<Files, Stop> {
         let names = folder
             .entries()
             .map(|(name, _)| String::from_utf8_lossy(name));
-        let names = names.filter(|name| name.ends_with(".yml") || name.ends_with(".yaml"));
+        let names = names.filter(|name| lint::is_yaml(Path::new(&**name)));
         wanted.extend(names.map(|name| format!("{WORKFLOWS}/{name}")));
     }
     let mut files = Files::new();
@@ -132,9 +148,12 @@ fn local_actions(content: &[u8]) -> Vec<String> {
     let jobs = root.get("jobs").map_or(&[][..], |jobs| jobs.pairs());
     let holders = jobs.iter().map(|(_, job)| job).chain(root.get("runs"));
     let mut paths = Vec::new();
-    for step in holders.flat_map(|holder| usage::steps_of(holder)) {
-        let uses = usage::text_at(step, &["uses"]).unwrap_or_default();
-        if let Some(folder) = lint::local_path(uses) {
+    let lists = holders.filter_map(|holder| holder.get("steps"));
+    for step in lists.flat_map(|steps| steps.items()) {
+        if let Some(folder) = step
+            .get("uses")
+            .and_then(|uses| lint::local_path(uses.text()))
+        {
             let files = ["yml", "yaml"].map(|end| format!("{folder}/action.{end}"));
             let files = files
                 .iter()
@@ -145,7 +164,11 @@ fn local_actions(content: &[u8]) -> Vec<String> {
     paths
 }
 
-fn run_lint(files: &Files, policy: &Policy) -> Result<Vec<Finding>, Stop> {
+fn run_lint(
+    files: &Files,
+    policy: &Policy,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<SplitJob>, Stop> {
     let copy = temporary_copy(files)
         .map_err(|error| Failure::io("copy the workflows to a temporary folder", &error))?;
     let linted = lint::lint(&[copy.path().join(WORKFLOWS)], policy)
@@ -153,11 +176,11 @@ fn run_lint(files: &Files, policy: &Policy) -> Result<Vec<Finding>, Stop> {
     // The lint's JSON is its contract; its types are its own.
     let json = serde_json::to_value(&linted).unwrap_or_default();
     let found = json["findings"].as_array().into_iter().flatten();
-    let mut findings = Vec::from_iter(found.map(|found| of_lint(found, copy.path())));
     if linted.passed {
-        findings.insert(0, LINT.ok("those on the default branch pass the lint"));
+        findings.push(LINT.ok("those on the default branch pass the lint"));
     }
-    Ok(findings)
+    findings.extend(found.map(|found| of_lint(found, copy.path())));
+    Ok(linted.split_jobs)
 }
 
 fn temporary_copy(files: &Files) -> std::io::Result<tempfile::TempDir> {

@@ -10,7 +10,6 @@ mod pin;
 mod report;
 mod secrets;
 mod token;
-mod usage;
 
 use std::rc::Rc;
 
@@ -23,8 +22,8 @@ use patchgate_forge::github::Api;
 use patchgate_forge::github::settings::{Overview, Settings};
 
 use self::report::{Finding, Report, Topic};
-use self::usage::Job;
 use crate::init::paste::Gh;
+use crate::lint::SplitJob;
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "PATCHGATE_ADMIN_TOKEN";
 const ASK_AS_ADMIN: &str = "Run again with an administrator's token in PATCHGATE_ADMIN_TOKEN.";
@@ -47,7 +46,7 @@ struct Case<'a> {
     overview: Overview,
     default_branch: String,
     policy: Policy,
-    jobs: Vec<Job>,
+    jobs: Vec<SplitJob>,
     gh: Gh<'a>,
 }
 
@@ -84,6 +83,11 @@ pub fn examine(access: &Access) -> Result<Report, Failure> {
 pub fn unreadable(repository: &RepoName, failure: Failure) -> Report {
     let finding = REPOSITORY.problem(failure.message, failure.hint);
     Report::new(repository, vec![finding])
+}
+
+/// Only a run can tell the value of such a text.
+fn is_computed(text: &str) -> bool {
+    text.contains("${{")
 }
 
 /// The usual advice for a denial is about pushing, which this token must not be widened for.

@@ -9,15 +9,15 @@ use patchgate_forge::github::settings::Settings;
 
 use super::Access;
 use super::report::{Finding, Topic};
-use super::usage::Job;
+use crate::lint::SplitJob;
 
 const PIN: Topic = Topic("pin");
 const ARCHIVES: &str = "action/release.txt";
 const USE_A_RELEASE: &str =
     "Write `uses: OWNER/REPO@COMMIT`, with the full commit id of a release.";
 
-pub fn check(jobs: &[Job], access: &Access) -> Vec<Finding> {
-    let all = jobs.iter().flat_map(Job::actions);
+pub fn check(jobs: &[SplitJob], access: &Access) -> Vec<Finding> {
+    let all = jobs.iter().flat_map(|job| &job.actions);
     let uses = BTreeSet::from_iter(all.filter(|uses| !uses.starts_with(['.', '$'])));
     let mut findings = Vec::from_iter(uses.iter().map(|uses| check_one(uses, access)));
     if uses.len() > 1 {

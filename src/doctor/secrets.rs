@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use patchgate_core::error::Failure;
 use patchgate_forge::github::settings::SecretStore;
 
-use super::Case;
 use super::report::{Finding, Topic};
-use super::usage::is_computed;
+use super::{Case, is_computed};
 
 const SECRET: Topic = Topic("secret");
 
@@ -22,17 +21,17 @@ struct Need {
 pub fn check(case: &Case) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut needs = BTreeMap::<_, Need>::new();
-    for job in case.jobs.iter().filter(|job| !job.secrets().is_empty()) {
-        if job.has_trigger("workflow_call") || job.environment().is_some_and(is_computed) {
+    for job in case.jobs.iter().filter(|job| !job.secrets.is_empty()) {
+        let environment = job.environment.as_deref();
+        if job.has_trigger("workflow_call") || environment.is_some_and(is_computed) {
             let message = format!("only a run decides where {} gets its secrets", job.file);
             findings.push(SECRET.unknown(message, "Check them by hand."));
             continue;
         }
-        for name in job.secrets() {
-            let can_push = job.push_secrets().contains(&name);
-            let need = needs.entry((job.environment(), name)).or_default();
-            need.can_push |= can_push;
-            need.is_required |= !(can_push && job.works_without_token());
+        for name in &job.secrets {
+            let need = needs.entry((environment, name)).or_default();
+            need.can_push |= job.push_secrets.contains(name);
+            need.is_required |= !job.optional_secrets.contains(name);
         }
     }
     if needs.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::expression::{self, ANY};
+use super::expression::{self, ANY, Reference};
 use super::yaml::{self, Node};
 use super::{Diagnostic, Place};
 use crate::files;
@@ -158,6 +158,16 @@ impl Jobs {
         std::iter::successors(self.all.get(index), |job| self.all.get(job.caller?))
     }
 
+    /// The text of a value in job `index`, with an input of its workflow filled in. `None` if blank.
+    pub fn text_as_called(&self, index: usize, value: &Rc<Node>) -> Option<String> {
+        let mut value = value.clone();
+        for (job, caller) in self.callers(index).zip(self.callers(index).skip(1)) {
+            let declared = job.workflow.root.at(&["on", "workflow_call", "inputs"]);
+            value = passed_value(&value, &caller.node, declared)?;
+        }
+        Some(value.text().trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
     /// Everything that the texts below `node` read, each with its line. `node` is part of job `index`.
     pub fn sources(&self, index: usize, node: &Node) -> Vec<(usize, Source)> {
         let mut found = Vec::new();
@@ -190,12 +200,18 @@ impl Jobs {
                 .map(|(_, source)| source)
                 .collect()
         };
+        let secret = name.map_or(Source::AllSecrets, |name| Source::Secret(name.into()));
         match (path[0], job.caller) {
             ("secrets", Some(caller)) if self.inherits(caller) => self.trace(caller, path),
-            ("secrets", Some(_)) => passed("secrets"),
-            ("secrets", None) => {
-                [name.map_or(Source::AllSecrets, |name| Source::Secret(name.into()))].into()
+            ("secrets", Some(_)) => {
+                let mut sources = passed("secrets");
+                // What no caller passes can still be a secret of the job's own environment.
+                if sources.is_empty() && job.node.get("environment").is_some() {
+                    sources.insert(secret);
+                }
+                sources
             }
+            ("secrets", None) => [secret].into(),
             ("inputs", _) => passed("with"),
             ("needs", _) if path.get(2) != Some(&"result") => {
                 let needed = job
@@ -266,6 +282,31 @@ impl Jobs {
             .get("secrets")
             .is_some_and(|secrets| secrets.text().eq_ignore_ascii_case("inherit"))
     }
+}
+
+/// If `value` is only `${{ inputs.NAME }}`, what `caller` passes for it, or else its default.
+pub fn passed_value(
+    value: &Rc<Node>,
+    caller: &Node,
+    declared: Option<&Rc<Node>>,
+) -> Option<Rc<Node>> {
+    let reference = expression::sole_reference(value.text());
+    match reference.as_ref().map(Reference::parts).as_deref() {
+        Some(&["inputs", name]) if name != ANY => {
+            let default = declared.and_then(|inputs| inputs.at(&[name, "default"]));
+            caller.at(&["with", name]).or(default).cloned()
+        }
+        _ => Some(value.clone()),
+    }
+}
+
+/// In lower case.
+pub fn secret_names(sources: impl IntoIterator<Item = (usize, Source)>) -> BTreeSet<String> {
+    let name = |(_, source)| match source {
+        Source::Secret(name) => Some(name),
+        _ => None,
+    };
+    sources.into_iter().filter_map(name).collect()
 }
 
 /// The path of a `uses` that names something in this repository.

@@ -21,6 +21,7 @@ use patchgate_core::policy::Policy;
 use serde::Serialize;
 
 use self::contract::Contract;
+pub use self::contract::SplitJob;
 pub use self::jobs::local_path;
 use self::jobs::{Jobs, Workflow};
 
@@ -77,6 +78,8 @@ pub struct Linted {
     publish_jobs: usize,
     execute_jobs: usize,
     findings: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub split_jobs: Vec<SplitJob>,
 }
 
 /// Each path is a workflow, a folder of them, or a repository.
@@ -108,6 +111,7 @@ pub fn lint(paths: &[PathBuf], policy: &Policy) -> Result<Linted, UsageError> {
     }
     let contract = Contract::new(&jobs, policy);
     let (publish_jobs, execute_jobs) = contract.counts();
+    let split_jobs = contract.split_jobs();
     findings.extend(contract.check());
     findings.extend_from_slice(&jobs.findings);
     if (publish_jobs == 0 || execute_jobs == 0)
@@ -141,7 +145,13 @@ pub fn lint(paths: &[PathBuf], policy: &Policy) -> Result<Linted, UsageError> {
         publish_jobs,
         execute_jobs,
         findings,
+        split_jobs,
     })
+}
+
+pub fn is_yaml(file: &Path) -> bool {
+    file.extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml"))
 }
 
 fn files(path: &Path) -> Result<Vec<PathBuf>, UsageError> {
@@ -158,15 +168,11 @@ fn files(path: &Path) -> Result<Vec<PathBuf>, UsageError> {
             "Name a workflow file or a folder.",
         )
     })?;
-    let is_yaml = |file: &PathBuf| {
-        file.extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml"))
-    };
     let tidy = |file: PathBuf| file.strip_prefix(".").map_or(file.clone(), Path::to_owned);
     let mut files: Vec<_> = entries
         .flatten()
         .map(|entry| tidy(entry.path()))
-        .filter(is_yaml)
+        .filter(|file| is_yaml(file))
         .collect();
     files.sort();
     Ok(files)

@@ -1,8 +1,11 @@
 //! Finding the jobs of the split by their use of the Action or the command line.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use patchgate_core::policy::Policy;
 
-use super::jobs::{Workflow, WorkflowJob, local_path};
+use super::jobs::{Workflow, WorkflowJob, local_path, passed_value};
 use super::yaml::Node;
 use super::{expression, shell};
 
@@ -16,6 +19,17 @@ pub enum Use {
     Publish,
     /// The Action, with a command that is computed.
     Unknown,
+}
+
+/// One start of patchgate in a job.
+pub struct Call {
+    pub line: usize,
+    /// `None` for the Action's `check` and `lint`.
+    pub role: Option<Use>,
+    /// The `uses` of the Action. `None` for the command line.
+    pub action: Option<String>,
+    /// By their names in lower case. What a composite action only passes on is its caller's value.
+    pub inputs: BTreeMap<String, Rc<Node>>,
 }
 
 /// `owner/repo` of a `uses`, with any path, in lower case.
@@ -49,8 +63,7 @@ pub fn is_our_program(word: &str) -> bool {
     })
 }
 
-/// Each use of patchgate in a job, with its line.
-pub fn uses(job: &WorkflowJob, policy: &Policy) -> Vec<(usize, Use)> {
+pub fn calls(job: &WorkflowJob, policy: &Policy) -> Vec<Call> {
     job.steps()
         .iter()
         .flat_map(|step| of_step(step, &job.workflow, policy, 0))
@@ -84,7 +97,7 @@ pub fn artifact_name(job: &WorkflowJob, line: usize) -> Option<(usize, String)> 
     is_same_for_all.then(|| (uses.line, name.to_lowercase()))
 }
 
-fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> Vec<(usize, Use)> {
+fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> Vec<Call> {
     if let Some(script) = step.get("run") {
         let commands = shell::commands_or_lines(script.text())
             .into_iter()
@@ -109,7 +122,12 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
                 .filter(|pair| is_our_program(pair[0]))
                 .filter_map(|pair| of_word(pair[1]));
             found
-                .map(|role| (script.line_below(command.line), role))
+                .map(|role| Call {
+                    line: script.line_below(command.line),
+                    role: Some(role),
+                    action: None,
+                    inputs: BTreeMap::new(),
+                })
                 .collect::<Vec<_>>()
         };
         return commands.flat_map(of_command).collect();
@@ -134,7 +152,14 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
             .unwrap_or_default();
         let role = of_word(&command)
             .or((!matches!(command.as_str(), "check" | "lint")).then_some(Use::Unknown));
-        return Vec::from_iter(role.map(|role| (uses.line, role)));
+        let inputs = step.get("with").into_iter().flat_map(|with| with.pairs());
+        let inputs = inputs.map(|(name, value)| (name.text().to_lowercase(), value.clone()));
+        return vec![Call {
+            line: uses.line,
+            role,
+            action: Some(uses.text().trim().into()),
+            inputs: inputs.collect(),
+        }];
     }
     if depth >= MAX_DEPTH {
         return Vec::new();
@@ -146,7 +171,15 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
         .into_iter()
         .flat_map(|steps| steps.items())
         .flat_map(|step| of_step(step, workflow, policy, depth + 1));
-    inner.map(|(_, role)| (uses.line, role)).collect()
+    let declared = local.as_ref().and_then(|action| action.root.get("inputs"));
+    let as_called = |(name, value)| Some((name, passed_value(&value, step, declared)?));
+    inner
+        .map(|call| Call {
+            line: uses.line,
+            inputs: call.inputs.into_iter().filter_map(as_called).collect(),
+            ..call
+        })
+        .collect()
 }
 
 fn of_word(word: &str) -> Option<Use> {

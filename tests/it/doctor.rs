@@ -312,10 +312,121 @@ fn the_files_on_the_default_branch_are_checked() {
 fn the_lint_gets_the_repositorys_own_actions_and_no_link() {
     let site = Site::new("autofix");
     site.push(
-        r#"mkdir wrap; echo 'runs: { using: composite, steps: [{ uses: acme/patchgate@v1, with: { command: execute } }] }' > wrap/action.yml
+        r#"pin=$(git -C ../action rev-parse HEAD)
+           mkdir wrap; echo "runs: { using: composite, steps: [{ uses: acme/patchgate@$pin, with: { command: execute } }] }" > wrap/action.yml
            sed -i.bak 's|uses: acme/.*|uses: ./wrap|' .github/workflows/autofix.yml; ln -s '{broken' .github/workflows/link.yml"#,
     );
     assert_eq!(site.problems(), "");
+}
+
+/// Adds files below `.github/` to a sound set-up that has an environment which any branch can use.
+fn site_with(files: &[(&str, &str)]) -> Site {
+    let site = Site::new("autofix");
+    site.settings().environments.push(Environment {
+        name: "open",
+        branches: None,
+        secrets: vec!["PAT"],
+    });
+    for (path, text) in files {
+        site.forge
+            .world
+            .write(&format!("repo/.github/{path}"), text);
+    }
+    site.push("");
+    site
+}
+
+#[test]
+fn a_job_is_seen_however_it_starts_the_program() {
+    let scripts = [
+        ("variable.yml", r#""$PATCHGATE" publish"#),
+        ("spaces.yml", "patchgate   publish"),
+        ("continued.yml", "patchgate \\\n            publish"),
+        ("upper.YML", "patchgate publish"),
+        ("echo.yml", "echo patchgate publish"),
+    ];
+    let site = site_with(&[]);
+    for (file, script) in scripts {
+        let workflow = format!(
+            "on: workflow_run
+jobs:
+  job:
+    environment: open
+    steps:
+      - env: {{ PATCHGATE_TOKEN: '${{{{ secrets.PAT }}}}' }}
+        run: |
+          {script}"
+        );
+        let path = format!("repo/.github/workflows/{file}");
+        site.forge.world.write(&path, workflow);
+    }
+    site.push("");
+    let seen = ["variable.yml", "spaces.yml", "continued.yml", "upper.YML"];
+    assert_text(&site.found("", "unknown"), &seen, &["echo.yml"]);
+    assert_text(&site.problems(), &["read the push secret in `open`"], &[]);
+}
+
+#[test]
+fn a_job_is_seen_through_a_composite_action() {
+    let action = "inputs: { pat: {}, profile: { default: absent }, sign: {} }
+runs:
+  steps:
+    - uses: acme/patchgate@v1
+      with:
+        command: plan
+        token: ${{ inputs.pat }}
+        profile: ${{ inputs.profile }}
+        sign: ${{ inputs.sign }}";
+    let workflow = "on: issues
+jobs:
+  job:
+    environment: open
+    steps:
+      - uses: ./.github/wrap
+        with: { pat: '${{ secrets.PAT }}', other: '${{ secrets.UNSET }}' }";
+    let site = site_with(&[("wrap/action.yml", action), ("workflows/w.yml", workflow)]);
+    site.settings().rules = vec![("", rule("required_signatures"))];
+    let problems = [
+        "acme/patchgate@v1 can move",
+        "read the push secret in `open`",
+        "UNSET is not set in `open`",
+        "w.yml: there is no profile `absent`",
+        "w.yml, on autofix/issue-1: a ruleset requires signed commits",
+    ];
+    assert_text(&site.problems(), &problems, &[]);
+}
+
+#[test]
+fn a_reusable_workflow_is_seen_as_its_caller_uses_it() {
+    let called = "on: workflow_call
+jobs:
+  execute:
+    steps:
+      - uses: acme/patchgate@v1
+        with: { command: execute, run: '${{ secrets.key }}' }
+  publish:
+    environment: ${{ inputs.environment }}
+    steps:
+      - uses: acme/patchgate@v1
+        with: { command: publish, token: '${{ secrets.PAT }}' }";
+    let caller = "on: push
+jobs:
+  job:
+    uses: ./.github/workflows/called.yml
+    with: { environment: open }
+    secrets: { key: '${{ secrets.MODEL_KEY }}' }";
+    let site = site_with(&[
+        ("workflows/called.yml", called),
+        ("workflows/caller.yml", caller),
+    ]);
+    let problems = [
+        "MODEL_KEY is not set in the repository",
+        "read the push secret in `open`",
+    ];
+    assert_text(&site.problems(), &problems, &[]);
+    let warning = "caller.yml: the execute job can write caches";
+    assert_text(&site.found("", "warning"), &[warning], &[]);
+    assert_text(&site.found("", "unknown"), &[], &["secret", "computed"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The contract between the jobs: who holds what, and who listens to whom.
 
 mod others;
+mod split_job;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -8,8 +9,9 @@ use std::rc::Rc;
 use patchgate_core::policy::Policy;
 use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, KEY_VARIABLE, TOKEN_VARIABLE};
 
-use super::jobs::{Jobs, Source, WorkflowJob};
-use super::roles::{self, Use};
+pub use self::split_job::SplitJob;
+use super::jobs::{Jobs, Source, WorkflowJob, secret_names};
+use super::roles::{self, Call, Use};
 use super::yaml::Node;
 use super::{Diagnostic, expression, permissions, trusted};
 
@@ -28,7 +30,7 @@ const PUSH_KEYS: [&str; 7] = [
 pub struct Contract<'a> {
     jobs: &'a Jobs,
     policy: &'a Policy,
-    uses: Vec<Vec<(usize, Use)>>,
+    calls: Vec<Vec<Call>>,
     /// In lower case.
     push_secrets: BTreeSet<String>,
     findings: Vec<Diagnostic>,
@@ -36,10 +38,10 @@ pub struct Contract<'a> {
 
 impl<'a> Contract<'a> {
     pub fn new(jobs: &'a Jobs, policy: &'a Policy) -> Self {
-        let uses = jobs
+        let calls = jobs
             .all
             .iter()
-            .map(|job| roles::uses(job, policy))
+            .map(|job| roles::calls(job, policy))
             .collect();
         let named = policy
             .lint
@@ -50,7 +52,7 @@ impl<'a> Contract<'a> {
         let mut contract = Self {
             jobs,
             policy,
-            uses,
+            calls,
             push_secrets: named.map(str::to_lowercase).collect(),
             findings: Vec::new(),
         };
@@ -69,8 +71,18 @@ impl<'a> Contract<'a> {
         0..self.jobs.all.len()
     }
 
+    /// The job's parts in the split, each with its line.
+    fn roles(&self, index: usize) -> Vec<(usize, Use)> {
+        let calls = self.calls[index].iter();
+        calls
+            .filter_map(|call| Some((call.line, call.role?)))
+            .collect()
+    }
+
     fn has(&self, index: usize, wanted: Use) -> bool {
-        self.uses[index].iter().any(|(_, role)| *role == wanted)
+        self.calls[index]
+            .iter()
+            .any(|call| call.role == Some(wanted))
     }
 
     fn pushes(&self, index: usize) -> bool {
@@ -85,7 +97,7 @@ impl<'a> Contract<'a> {
 
     /// A job of a split workflow that holds the push secret is held to the same list, whatever it runs.
     fn is_trusted(&self, index: usize) -> bool {
-        let beside_split = || self.same_run(index).any(|n| !self.uses[n].is_empty());
+        let beside_split = || self.same_run(index).any(|n| !self.roles(n).is_empty());
         let runs_steps = self.jobs.all[index].node.get("uses").is_none();
         self.pushes(index)
             || runs_steps
@@ -101,9 +113,13 @@ impl<'a> Contract<'a> {
             .into()
     }
 
-    fn secrets_for_pushing(&self, index: usize) -> Vec<String> {
+    fn secrets_for_pushing(&self, index: usize) -> BTreeSet<String> {
         let job = &self.jobs.all[index];
         let mut values: Vec<&Rc<Node>> = Vec::new();
+        // A composite action can take the token under any name.
+        for call in &self.calls[index] {
+            values.extend(PUSH_KEYS.iter().filter_map(|key| call.inputs.get(*key)));
+        }
         for step in job.steps() {
             let keyed = job
                 .environments(step)
@@ -128,15 +144,7 @@ impl<'a> Contract<'a> {
         let sources = values
             .into_iter()
             .flat_map(|value| self.jobs.sources(index, value));
-        sources
-            .filter_map(|(_, source)| {
-                if let Source::Secret(name) = source {
-                    Some(name)
-                } else {
-                    None
-                }
-            })
-            .collect()
+        secret_names(sources)
     }
 
     fn sources(&self, index: usize) -> Vec<(usize, Source)> {
@@ -180,7 +188,7 @@ impl<'a> Contract<'a> {
     pub fn check(mut self) -> Vec<Diagnostic> {
         for index in self.indexes() {
             let (trusted, untrusted) = (self.is_trusted(index), self.has(index, Use::Execute));
-            for (line, role) in self.uses[index].clone() {
+            for (line, role) in self.roles(index) {
                 if role == Use::Unknown {
                     self.error(
                         index,
@@ -212,7 +220,7 @@ impl<'a> Contract<'a> {
                 self.check_habits(index);
                 self.check_expressions(index);
             } else {
-                if self.same_run(index).any(|n| !self.uses[n].is_empty()) {
+                if self.same_run(index).any(|n| !self.roles(n).is_empty()) {
                     self.check_bystander(index);
                 }
                 self.check_exposure(index);
@@ -244,7 +252,7 @@ impl<'a> Contract<'a> {
 
     /// A copy of the Action under another name would leave its job unchecked. Other actions take `command: publish` too.
     fn check_unknown_actions(&mut self, index: usize) {
-        if !self.uses[index].is_empty() {
+        if !self.roles(index).is_empty() {
             return;
         }
         let job = &self.jobs.all[index];
@@ -401,10 +409,11 @@ impl<'a> Contract<'a> {
     }
 
     fn artifact_name(&self, index: usize) -> Option<(usize, String)> {
-        let (line, _) = self.uses[index]
-            .iter()
+        let (line, _) = self
+            .roles(index)
+            .into_iter()
             .find(|(_, role)| *role == Use::Execute)?;
-        roles::artifact_name(&self.jobs.all[index], *line)
+        roles::artifact_name(&self.jobs.all[index], line)
     }
 
     /// Half a split means that something else now runs the code, or pushes.
