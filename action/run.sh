@@ -2,6 +2,8 @@
 # Turns the Action's inputs, which arrive only as PGATE_* variables, into one command line.
 set -euo pipefail
 
+# shellcheck source=action/flags.sh
+source "$(dirname "$0")/flags.sh"
 binary=$PGATE_BINARY
 arguments=("$PGATE_COMMAND")
 
@@ -16,6 +18,10 @@ input() {
   printf %s "${!name:-}"
 }
 
+if [ "$PGATE_COMMAND" = execute ] && [ -n "${PGATE_CREDENTIAL:-}" ]; then
+  fail "The input \"$PGATE_CREDENTIAL\" is set in the job that runs untrusted code. Give it to the plan and publish jobs alone."
+fi
+
 # A plan that was given and is empty was lost on the way. Without it, an agent would run for nothing.
 plan=${PGATE_PLAN-none}
 case $PGATE_COMMAND in
@@ -29,18 +35,17 @@ case ${PGATE_TASK:-} in
 esac
 
 # An input that does not fit the command is passed all the same, so that patchgate names it.
-for flag in repo task earlier-edits on-refused pr issue actor approve profile repository branch base base-branch remote merge title on-moved on-unpushable on-outdated sign comment bot-login policy \
-  max-net-lines message author repair repair-attempts cleanup timeout gate-timeout scope format http-timeout max-wait; do
+for flag in repo task "${value_flags[@]}"; do
   value=$(input "$flag")
   [ -z "$value" ] || arguments+=("--$flag=$value")
 done
-for flag in allow grant gate leave-out ok-exit secret label reviewer; do
+for flag in "${list_flags[@]}"; do
   while read -r value; do
     value=${value%$'\r'}
     [ -z "$value" ] || arguments+=("--$flag=$value")
   done <<< "$(input "$flag")"
 done
-for flag in new-pr create dry-run draft keep-home force-git-safety verbose; do
+for flag in "${switch_flags[@]}"; do
   case $(input "$flag") in
     true | True | TRUE) arguments+=("--$flag") ;;
     false | False | FALSE | '') ;;

@@ -1,5 +1,6 @@
 //! The command line: flags in, exit code out. One file for each subcommand.
 
+mod action;
 mod backtest;
 mod check;
 mod connect;
@@ -68,7 +69,7 @@ enum Command {
     Init(init::Args),
     /// Check a repository's set-up on the forge, writing nothing
     Doctor(doctor::Args),
-    /// Print shell completions, the man page, the command reference or the policy's JSON Schema
+    /// Print shell completions, the man page, the command reference, the policy's JSON Schema or the Action's inputs
     Generate(generate::Args),
 }
 

@@ -22,6 +22,28 @@ def test_a_fix_is_pushed(repo):
     assert "patchgate published" in comment and "`passed`" in comment
 
 
+def test_no_credential_is_in_a_variable_of_execute(repo):
+    def execute(inputs):
+        text = f"""on: push
+jobs:
+  execute:
+    runs-on: ubuntu-latest
+    steps:
+      - run: |
+          printf '#!/bin/sh\\nenv > {seen}' > {seen}.sh; chmod +x {seen}.sh
+      - uses: ACTION
+        env: {{ PATCHGATE_RELEASE_TOKEN: credential-1 }}
+        with: {{ command: execute, binary: {seen}.sh, github-token: credential-2, {inputs} }}
+"""
+        return act(repo, running("review-address", FIX), "push", {}, text=text)[0]
+
+    seen = repo.place.root / "seen"
+    log = execute("token: credential-3")
+    assert 'The input "token" is set in the job that runs untrusted code' in log and not seen.exists()
+    execute("run: date")
+    assert "RUNNER_TEMP=" in seen.read_text() and "credential-" not in seen.read_text()
+
+
 def test_a_workflow_edit_is_refused_whatever_a_background_process_forges(repo):
     head = repo.pull()
     script = """echo evil >> .github/workflows/ci.txt

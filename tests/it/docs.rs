@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::support::World;
 
-fn read(path: &str) -> String {
+pub fn read(path: &str) -> String {
     std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).expect(path)
 }
 
@@ -14,6 +14,8 @@ fn generated_files_are_current() {
     for (what, path) in [
         ("reference", "docs/commands.md"),
         ("schema", "share/patchgate.schema.json"),
+        ("action", "action.yml"),
+        ("action-flags", "action/flags.sh"),
         ("man", "share/patchgate.1"),
         ("bash", "share/completions/patchgate.bash"),
         ("zsh", "share/completions/_patchgate"),
@@ -78,51 +80,6 @@ fn every_rule_and_policy_key_is_in_the_manual() {
             .unwrap(),
     );
     world.check_text("", "--policy ../p.toml").is("no-change");
-}
-
-fn sections_of_the_action(reference: &str) -> String {
-    let commands = ["plan", "execute", "check", "publish", "finish", "lint"];
-    let sections = reference.split("\n## ");
-    sections
-        .filter(|text| commands.iter().any(|name| text.starts_with(name)))
-        .collect()
-}
-
-#[test]
-fn the_action_has_an_input_for_every_flag() {
-    let (action, script, reference) = (
-        read("action.yml"),
-        read("action/run.sh"),
-        read("docs/commands.md"),
-    );
-    let from_the_runner = [
-        "out",
-        "sarif",
-        "run-id",
-        "artifact-name",
-        "repo",
-        "server-url",
-        "api-url",
-        "graphql-url",
-        "help",
-    ];
-    let flags = regex::Regex::new(r"(?m)^ +--([a-z-]+)").unwrap();
-    for flag in flags
-        .captures_iter(&sections_of_the_action(&reference))
-        .map(|flag| flag[1].to_owned())
-        .filter(|flag| !from_the_runner.contains(&&**flag))
-    {
-        assert!(
-            action.contains(&format!("${{{{ inputs.{flag} }}}}"))
-                && script.split([' ', ';']).any(|word| word == flag),
-            "--{flag}"
-        );
-    }
-    assert!(
-        !action
-            .lines()
-            .any(|line| line.trim_start().starts_with("run: ") && line.contains("${{"))
-    );
 }
 
 #[test]

@@ -5,6 +5,7 @@
 )]
 
 mod account;
+mod action;
 mod answer;
 mod approval;
 mod artifacts;
