@@ -112,6 +112,17 @@ fn the_policys_own_pattern_refuses_a_new_match() {
 }
 
 #[test]
+fn utf_16_hides_no_credential_in_a_report_that_execute_did_not_write() {
+    let forge = Forge::executed("", EDIT);
+    let secret = token(2);
+    let text = format!("Key: {secret}");
+    let wide = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    forge.world.write("out/report.md", wide);
+    forge.publish("").is("published");
+    assert_text(&forge.comment(), &["Key: ", "REDACTED"], &[&secret[4..]]);
+}
+
+#[test]
 fn utf_16_hides_a_credential_in_no_file_of_the_artifact() {
     let world = World::new(FILES);
     let secret = token(2);

@@ -130,6 +130,23 @@ fn a_file_saved_on_windows_means_the_same() {
 }
 
 #[test]
+fn utf_16_without_a_byte_order_mark_is_named() {
+    let world = World::new(FILES);
+    let cause = "UTF-16 without a byte order mark";
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(to_bytes));
+        world.write("wide.yml", wide("# é\r\n"));
+        for flag in ["--policy", "--plan"] {
+            let run = world.check_text("", &format!("{flag} ../wide.yml"));
+            run.exits(2).says(cause).says("Save it as UTF-8");
+        }
+        world.run("patchgate lint ../wide.yml").exits(1).says(cause);
+        let run = world.check_text(wide(&new_file("n", "x")), "");
+        run.refused("malformed-patch").says(cause);
+    }
+}
+
+#[test]
 fn check_names_a_policy_that_it_passes_over() {
     let world = World::new(FILES);
     let warnings = |script: &str| {

@@ -2,29 +2,20 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::error::UsageError;
 use crate::limits;
 
-/// UTF-8, unless a byte order mark says otherwise. A stored policy, plan or patch may also be
-/// UTF-16 without the mark, which its first two letters give away.
-fn encoding_of(bytes: &[u8]) -> &'static Encoding {
-    match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, _)), _) => encoding,
-        (None, [1..=127, 0, 1..=127, 0, ..]) => UTF_16LE,
-        (None, [0, 1..=127, 0, 1..=127, ..]) => UTF_16BE,
-        (None, _) => UTF_8,
-    }
-}
-
+/// Whether a byte order mark says so.
 pub fn is_utf16(bytes: &[u8]) -> bool {
-    encoding_of(bytes) != UTF_8
+    Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
-/// The text without its byte order mark, and whether U+FFFD had to replace any of it.
+/// UTF-8, or what a byte order mark names. Also gives whether U+FFFD had to replace any of it.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
-    encoding_of(bytes).decode_with_bom_removal(bytes)
+    let (text, _, is_broken) = UTF_8.decode(bytes);
+    (text, is_broken)
 }
 
 /// Decodes a configuration file; `name` is for the error.
@@ -36,20 +27,15 @@ pub fn document(bytes: &[u8], name: &str) -> Result<String, UsageError> {
         ));
     }
     let (text, is_broken) = decode(bytes);
-    if is_broken {
-        let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
-        let line = line_of(text.as_bytes(), offset);
-        let cause = if is_utf16(bytes) {
-            "broken UTF-16"
-        } else {
-            "not UTF-8"
-        };
-        return Err(UsageError::new(
-            format!("{name}, line {line}: {cause}"),
-            "Save it as UTF-8.",
-        ));
-    }
-    Ok(text.into_owned())
+    let (offset, cause) = match (text.find('\0'), text.find(char::REPLACEMENT_CHARACTER)) {
+        (Some(offset), _) => (offset, "a NUL byte, as in UTF-16 without a byte order mark"),
+        (_, Some(offset)) if is_broken && is_utf16(bytes) => (offset, "broken UTF-16"),
+        (_, Some(offset)) if is_broken => (offset, "not UTF-8"),
+        _ => return Ok(text.into_owned()),
+    };
+    let line = line_of(text.as_bytes(), offset);
+    let message = format!("{name}, line {line}: {cause}");
+    Err(UsageError::new(message, "Save it as UTF-8."))
 }
 
 /// The line, from 1, that holds the byte at `offset`.

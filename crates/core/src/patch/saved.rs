@@ -35,6 +35,10 @@ impl Saved {
             // The files in a patch can be in any encoding, so these bytes are not decoded.
             bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
         };
+        if text.iter().take(2).any(|byte| *byte == 0) {
+            let cause = "a NUL byte, as in UTF-16 without a byte order mark";
+            return Err(malformed(1, cause).with_hint(RESAVE));
+        }
         // Git never ends one of its own lines with CR; a name that ends in one is quoted.
         let own_line = text
             .split_str("\n")

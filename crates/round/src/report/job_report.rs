@@ -58,7 +58,8 @@ impl<'a> JobReport<'a> {
     /// `report.md`: what the gates did, and what the command wrote there.
     pub fn report(&self, cap: usize) -> Option<String> {
         let (decoded, _) = text::decode(self.artifact.report.as_ref()?);
-        quote(&decoded, self.scanner, cap)
+        // NULs between its letters would hide a credential from the scanner, but not from a reader.
+        quote(&decoded.replace('\0', ""), self.scanner, cap)
     }
 }
 
