@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use bstr::ByteSlice;
+use gix::refs::file::log;
 use patchgate_core::git::CommitId;
 use patchgate_core::limits;
 use patchgate_round::artifact::read_regular;
@@ -55,7 +55,7 @@ impl Journal {
             if !path.is_symlink() {
                 next.extend(inside(&path).map(|entry| entry.path()));
             }
-            for (old, new, message) in read(&path).lines().filter_map(parse) {
+            for (old, new, message) in entries(&read(&path)) {
                 if makes_a_commit(&message) {
                     *journal.made.entry(new).or_default() += 1;
                 }
@@ -71,7 +71,7 @@ impl Journal {
             }
         }
         let stashes = read(&common.join("logs/refs/stash"));
-        for (_, new, _) in stashes.lines().filter_map(parse) {
+        for (_, new, _) in entries(&stashes) {
             *journal.stashes.entry(new).or_default() += 1;
         }
         journal
@@ -106,15 +106,13 @@ pub fn read(path: &Path) -> Vec<u8> {
         .unwrap_or_default()
 }
 
-/// `OLD NEW WHO WHEN`, a tab and the message.
-fn parse(line: &[u8]) -> Option<(CommitId, CommitId, String)> {
-    let (about, message) = line.split_once_str("\t").unwrap_or((line, b""));
-    let mut ids = about.split_str(" ").map(CommitId::from_hex);
-    Some((
-        ids.next()??,
-        ids.next()??,
-        message.to_str_lossy().into_owned(),
-    ))
+/// The old id, the new id and the message of each entry that can be read.
+fn entries(reflog: &[u8]) -> impl Iterator<Item = (CommitId, CommitId, String)> {
+    log::iter::forward(reflog).flatten().filter_map(|line| {
+        let old = CommitId::from_hex(line.previous_oid)?;
+        let new = CommitId::from_hex(line.new_oid)?;
+        Some((old, new, line.message.to_string()))
+    })
 }
 
 fn makes_a_commit(message: &str) -> bool {

@@ -42,15 +42,7 @@ pub fn without_comments(source: &str) -> (String, usize) {
 
 /// `text` without the characters that take no room on a page, and how many there were.
 pub fn without_invisible(text: &str) -> (String, usize) {
-    let is_invisible = |c: &char| {
-        let is_selector = matches!(c, '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
-        let is_filler = matches!(
-            c,
-            '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{3164}' | '\u{ffa0}'
-        );
-        let is_format = matches!(c, '\u{fff9}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}');
-        is_selector || is_filler || is_format || inert::is_hidden(*c) && !matches!(c, '\n' | '\t')
-    };
+    let is_invisible = |c: &char| inert::is_invisible(*c) && !matches!(c, '\n' | '\t');
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let shown = text.chars().filter(|c| !is_invisible(c)).collect();
     (shown, text.chars().filter(is_invisible).count())

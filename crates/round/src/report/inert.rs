@@ -3,11 +3,38 @@
 //! The runner takes `::name::` at the start of a line, after any whitespace, and `##[name]`
 //! anywhere. A bare CR ends a line for it, and its search may skip invisible characters.
 
-/// Controls, and characters that are invisible or reorder text.
+use std::sync::LazyLock;
+
+use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind};
+
+/// Beside Unicode's own list: the line and paragraph separators, and the marks around an annotation.
+static INVISIBLE: LazyLock<ClassUnicode> =
+    LazyLock::new(|| class(r"[\p{Default_Ignorable_Code_Point}\p{Zl}\p{Zp}\u{fff9}-\u{fffb}]"));
+static SELECTORS: LazyLock<ClassUnicode> = LazyLock::new(|| class(r"\p{Variation_Selector}"));
+
+/// Only the table is built. A whole regex would cost more, to compile and for each character.
+fn class(pattern: &str) -> ClassUnicode {
+    match regex_syntax::parse(pattern).map(Hir::into_kind) {
+        Ok(HirKind::Class(Class::Unicode(class))) => class,
+        _ => unreachable!("the patterns are constant classes"),
+    }
+}
+
+fn is_in(class: &LazyLock<ClassUnicode>, c: char) -> bool {
+    !c.is_ascii()
+        && class
+            .iter()
+            .any(|range| range.start() <= c && c <= range.end())
+}
+
+/// Controls, and characters that take no room on a page or reorder text.
+pub fn is_invisible(c: char) -> bool {
+    c.is_control() || is_in(&INVISIBLE, c)
+}
+
+/// The same without the variation selectors, which a reader's emoji and ideographs need.
 pub fn is_hidden(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    is_invisible(c) && !is_in(&SELECTORS, c)
 }
 
 /// `text` on one line, with what would be hidden written out.
@@ -128,5 +155,23 @@ impl Lines {
         if self.last.take().is_some_and(|last| last != b'\n') {
             out.push(b'\n');
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_is_shown_what_is_invisible_but_keeps_the_selectors() {
+        let hidden = "\0\x1b\x7f\u{85}\u{ad}\u{34f}\u{61c}\u{115f}\u{17b4}\u{180e}\u{200b}\u{2028}\
+            \u{2029}\u{202e}\u{2065}\u{3164}\u{feff}\u{fffb}\u{1d173}\u{e0000}\u{e007f}";
+        for c in hidden.chars() {
+            assert!(is_hidden(c) && is_invisible(c), "{c:?}");
+        }
+        for c in "\u{180b}\u{fe0f}\u{e0100}".chars() {
+            assert!(!is_hidden(c) && is_invisible(c), "{c:?}");
+        }
+        assert!(!"a \u{a0}é\u{301}\u{600}日\u{fffd}✅".contains(is_invisible));
     }
 }
