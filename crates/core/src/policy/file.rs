@@ -17,7 +17,6 @@ pub struct Policy {
     /// Protected classes and file kinds that may change, `all` for every one, or `default-branch`.
     pub grant: Vec<String>,
     /// Classes and file kinds that may change at these paths alone.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub grant_for: BTreeMap<String, Vec<Glob>>,
     pub footprint: Footprint,
     pub growth: Budgets,
@@ -41,7 +40,6 @@ pub struct Footprint {
     /// Globs over the whole path: `*` stays in one folder, `**` crosses, `docs/` means all below.
     pub allow: Vec<Glob>,
     /// Globs that widen a footprint where there is one. Unlike `allow`, they never create one.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub extra: Vec<Glob>,
     /// What the pull request's own changes add to the footprint.
     pub pull_request: PullRequestPaths,
@@ -121,10 +119,8 @@ pub struct CommitSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<Identity>,
     /// Adds `Signed-off-by` with the commit's author.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sign_off: bool,
     /// More trailers for every commit, each as `Key: value`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub trailers: Vec<String>,
 }
 
@@ -247,7 +243,6 @@ pub struct Lint {
     /// Other names of the patchgate Action, such as a fork's.
     pub actions: Vec<String>,
     /// Lets the untrusted job have `id-token: write`, to log in to a model's provider.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allow_id_token: bool,
 }
 
