@@ -3,6 +3,10 @@
 use crate::support::world::{EDIT, FILES};
 use crate::support::{Run, World};
 
+/// Waits until the clock of file times has moved on. `execute` reads change times, which nothing can set.
+pub const NEXT_TICK: &str =
+    "touch $ROOT/tick; until touch $ROOT/tock; [ $ROOT/tock -nt $ROOT/tick ]; do :; done";
+
 fn execute(world: &World, script: &str) -> Run {
     world.write("command.sh", script);
     world.run("patchgate execute --grant all --earlier-edits include --format json -- bash -e $ROOT/command.sh")
@@ -276,7 +280,7 @@ fn the_callers_own_ignore_file_hides_only_what_was_there_before() {
     ] {
         let world = World::new(&format!("{FILES}; echo '!kept.local' > .gitignore"));
         world.sh(&format!(
-            "{setup}; touch private.local edited.local kept.local early; sleep 0.05"
+            "{setup}; touch private.local edited.local kept.local early; {NEXT_TICK}"
         ));
         let run = execute(&world, "touch new.local; echo x >> edited.local");
         assert_eq!(

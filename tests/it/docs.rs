@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use crate::support::World;
 
 pub fn read(path: &str) -> String {
@@ -33,7 +35,7 @@ fn generated_files_are_current() {
 }
 
 #[test]
-fn every_rule_and_policy_key_is_in_the_manual() {
+fn every_rule_is_in_the_manual() {
     let id = regex::Regex::new(r#"(?:RuleId|Self)\("([a-z-]+)"\)"#).unwrap();
     let mut source = read("crates/core/src/finding.rs");
     let folder = format!("{}/crates/core/src/rules", env!("CARGO_MANIFEST_DIR"));
@@ -50,36 +52,55 @@ fn every_rule_and_policy_key_is_in_the_manual() {
         .map(str::to_owned)
         .collect();
     assert_eq!(in_code, in_manual);
+}
 
-    let (schema, manual): (serde_json::Value, _) = (
-        serde_json::from_str(&read("share/patchgate.schema.json")).unwrap(),
-        read("docs/policy.md"),
-    );
-    let tables = schema["$defs"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter(|(name, _)| *name != "Levels")
-        .map(|(_, table)| table)
-        .chain([&schema]);
-    for key in tables
-        .filter_map(|table| table["properties"].as_object())
-        .flat_map(|keys| keys.keys())
-    {
-        assert!(manual.contains(key), "docs/policy.md lacks {key}");
+/// The keys that `schema` has at `path` and below, and that `example` lacks there.
+fn missing_keys(root: &Value, schema: &Value, example: &Value, path: &str) -> Vec<String> {
+    let schema = match schema["$ref"].as_str() {
+        // A profile has the policy's own keys, and those of [levels] are the rules.
+        Some("#" | "#/$defs/Levels") => return Vec::new(),
+        Some(reference) => root.pointer(&reference[1..]).unwrap(),
+        None => schema,
+    };
+    let mut missing = Vec::new();
+    for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
+        match example.get(key) {
+            Some(value) => {
+                missing.extend(missing_keys(root, inner, value, &format!("{path}{key}.")))
+            }
+            None => missing.push(format!("{path}{key}")),
+        }
     }
+    // A table whose keys the user names needs one such key as an example.
+    let of_any_name = &schema["additionalProperties"];
+    if of_any_name.is_object() {
+        let path = format!("{path}NAME");
+        match example.as_object().and_then(|table| table.values().next()) {
+            Some(value) => missing.extend(missing_keys(root, of_any_name, value, &(path + "."))),
+            None => missing.push(path),
+        }
+    }
+    missing
+}
+
+#[test]
+fn every_policy_key_is_in_its_table_of_the_manuals_example() {
+    let manual = read("docs/policy.md");
+    let (_, rest) = manual.split_once("```toml\n").unwrap();
+    let (as_written, _) = rest.split_once("```").unwrap();
+    // A key without a default is shown as a comment.
+    let with_every_key = as_written.replace("\n# ", "\n");
+
+    let schema: Value = serde_json::from_str(&read("share/patchgate.schema.json")).unwrap();
+    let example: Value = toml::from_str(&with_every_key).unwrap();
+    let missing = missing_keys(&schema, &schema, &example, "");
+    assert!(missing.is_empty(), "docs/policy.md lacks {missing:?}");
+
     let world = World::new("");
-    world.write(
-        "p.toml",
-        manual
-            .split("```toml\n")
-            .nth(1)
-            .unwrap()
-            .split("```")
-            .next()
-            .unwrap(),
-    );
-    world.check_text("", "--policy ../p.toml").is("no-change");
+    for policy in [as_written, &with_every_key] {
+        world.write("p.toml", policy);
+        world.check_text("", "--policy ../p.toml").is("no-change");
+    }
 }
 
 #[test]

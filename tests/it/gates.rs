@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
+use crate::capture::NEXT_TICK;
 use crate::support::world::{EDIT, FILES};
 use crate::support::{Run, World, runner, token};
 
@@ -132,7 +133,7 @@ fn output_is_live_grouped_and_inert() {
     let run = execute(
         &world,
         "--gate 'cat ../hostile >&2'",
-        "cat ../hostile; touch $'a\\n::error::x ##[error]y'; printf '#'; sleep 0.1; printf '#[error]z'",
+        "cat ../hostile; touch $'a\\n::error::x ##[error]y'; printf '##[error]z'",
     );
     assert_eq!(
         runner::commands(&format!("{}{}", run.exits(0).out, run.err)),
@@ -212,7 +213,7 @@ fn a_gates_ignored_output_stays_out_when_the_repair_stops_ignoring_it() {
     execute(
         &world,
         &format!("{gate} {repair}"),
-        &format!("mkdir dist; touch dist/command; sleep 0.05; {EDIT}"),
+        &format!("mkdir dist; touch dist/command; {NEXT_TICK}; {EDIT}"),
     )
     .exits(0)
     .says("1 file that a gate wrote and Git no longer ignores, such as `dist/gate`");

@@ -179,11 +179,13 @@ fn a_slow_clean_up_after_a_cancel_is_cut_short() {
 #[test]
 fn under_nohup_a_hang_up_cancels_nothing() {
     let world = World::new(FILES);
-    let command =
-        format!("touch ../started; until [ -e ../go ]; do sleep 0.01; done; sleep 0.2; {EDIT}");
+    let command = format!("touch ../started; until [ -e ../go ]; do sleep 0.01; done; {EDIT}");
     let script = format!("exec nohup $PATCHGATE execute --out ../out -- sh -c '{command}'");
     let run = world.shell(&script).spawn().unwrap();
     eventually("the command starts", || world.has("started"));
+    // A signal that is ignored is dropped as it is sent, so there is no reaction to wait for.
+    let ignored = world.sh(&format!("sed -n s/^SigIgn://p /proc/{}/status", run.id()));
+    assert_eq!(u64::from_str_radix(&ignored, 16).unwrap() & 1, 1);
     kill_process(Pid::from_child(&run), Signal::HUP).unwrap();
     world.write("go", "");
     Run::of(run).exits(0);

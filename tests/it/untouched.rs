@@ -1,5 +1,6 @@
 //! What the command did not change stays out of the patch, or passes through it untouched.
 
+use crate::capture::NEXT_TICK;
 use crate::support::world::{EDIT, FILES};
 use crate::support::{Run, World};
 
@@ -136,7 +137,8 @@ fn a_folder_that_cannot_be_read_is_no_deletion() {
 #[test]
 fn an_untouched_second_checkout_withholds_nothing() {
     let world = World::new(FILES);
-    world.sh("git init -q tools; cd tools; echo t > t; git add t; git commit -qm t; sleep 0.05");
+    world.sh("git init -q tools; cd tools; echo t > t; git add t; git commit -qm t");
+    world.sh(NEXT_TICK);
     let moved = ["renamed docs/e.md"];
     let run = execute(
         &world,
@@ -315,7 +317,8 @@ fn an_earlier_file_that_the_command_stops_ignoring_is_still_an_earlier_one() {
     for script in [": > .gitignore", "git add -Af"] {
         for (flags, is_taken) in [("", false), ("--earlier-edits include", true)] {
             let world = World::new(&format!("{FILES}; echo login.json > .gitignore"));
-            world.sh("echo {} > login.json; sleep 0.05");
+            world.sh("echo {} > login.json");
+            world.sh(NEXT_TICK);
             let run = execute(&world, flags, &format!("mv docs moved; {script}"));
             let paths = run.exits(0).says("`login.json`").paths("changes");
             assert_eq!(paths.contains(&"login.json".into()), is_taken);

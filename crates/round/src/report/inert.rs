@@ -163,6 +163,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_command_is_broken_wherever_a_read_ends() {
+        let input = b"a##[error]z\r\n::b::";
+        for at in 0..=input.len() {
+            let mut lines = Lines::default();
+            let mut out = Vec::new();
+            lines.copy(&input[..at], &mut out);
+            lines.copy(&input[at..], &mut out);
+            assert_eq!(out, b"| a##\\[error]z\r\n| ::b::", "{at}");
+        }
+    }
+
+    #[test]
     fn a_reader_is_shown_what_is_invisible_but_keeps_the_selectors() {
         let hidden = "\0\x1b\x7f\u{85}\u{ad}\u{34f}\u{61c}\u{115f}\u{17b4}\u{180e}\u{200b}\u{2028}\
             \u{2029}\u{202e}\u{2065}\u{3164}\u{feff}\u{fffb}\u{1d173}\u{e0000}\u{e007f}";
