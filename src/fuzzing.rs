@@ -224,7 +224,8 @@ pub fn redact(input: &[u8]) {
             .is_ok_and(|value| value.is_object() || value.is_array())
     };
     for mode in [secrets::TextKind::Log, secrets::TextKind::Source] {
-        let (mut stream, mut out) = (secrets::Stream::new(&SCANNER, mode), Vec::new());
+        let mut stream = secrets::Stream::new(&SCANNER, mode);
+        let mut out = Vec::new();
         input
             .chunks(1 + input.len() % 50)
             .for_each(|piece| stream.push(piece, &mut out));
@@ -236,7 +237,8 @@ pub fn redact(input: &[u8]) {
             out.as_bstr()
         );
     }
-    let (budget, mut out) = (48 + input.len() % 64, Vec::new());
+    let budget = 48 + input.len() % 64;
+    let mut out = Vec::new();
     if secrets::filter(
         &SCANNER,
         secrets::TextKind::Log,
@@ -347,7 +349,8 @@ mod tests {
                 target(&seed);
                 let mut rng = fastrand::Rng::with_seed(seed.len() as u64);
                 for _ in 0..200 {
-                    let (mut input, from) = (seed.clone(), rng.usize(..seed.len()));
+                    let mut input = seed.clone();
+                    let from = rng.usize(..seed.len());
                     let at = rng.usize(..input.len());
                     input.splice(
                         at..(at + rng.usize(..4)).min(input.len()),

@@ -55,8 +55,8 @@ pub struct Summary {
     empty: usize,
     /// A shallow or partial clone lacks their files.
     missing: usize,
-    refusals: Vec<Cause>,
-    warnings: Vec<Cause>,
+    refusals: Vec<RuleTally>,
+    warnings: Vec<RuleTally>,
     suggestions: Vec<Suggestion>,
     commits: Vec<Judged>,
 }
@@ -71,7 +71,7 @@ struct Judged {
 }
 
 #[derive(Serialize)]
-struct Cause {
+struct RuleTally {
     rule: RuleId,
     class: Option<String>,
     commits: usize,
@@ -126,7 +126,8 @@ impl<'a> Tally<'a> {
             let keys = by_cause.keys().filter(|key| key.0 == level);
             Vec::from_iter(keys.map(|(_, rule, class)| name(*rule, class)))
         };
-        let (errors, warnings) = (names(Level::Error), names(Level::Warn));
+        let errors = names(Level::Error);
+        let warnings = names(Level::Warn);
         for (key, findings) in by_cause {
             let counted = self.causes.entry(key).or_default();
             counted.commits += 1;
@@ -164,19 +165,21 @@ impl<'a> Tally<'a> {
     }
 
     pub fn summary(self, policy_source: &str) -> Summary {
-        let (mut refusals, mut warnings, mut suggestions) = (Vec::new(), Vec::new(), Vec::new());
+        let mut refusals = Vec::new();
+        let mut warnings = Vec::new();
+        let mut suggestions = Vec::new();
         for ((level, rule, class), counted) in self.causes {
-            let cause = Cause {
+            let tally = RuleTally {
                 rule,
                 class,
                 commits: counted.commits,
                 examples: counted.examples,
             };
             if level == Level::Error {
-                refusals.push(cause);
+                refusals.push(tally);
                 suggestions.extend(suggestion(&counted.permits, self.scanner));
             } else {
-                warnings.push(cause);
+                warnings.push(tally);
             }
         }
         refusals.sort_by_key(|cause| Reverse(cause.commits));
@@ -311,7 +314,7 @@ impl Summary {
     }
 }
 
-fn causes(title: &str, causes: &[Cause]) -> String {
+fn causes(title: &str, causes: &[RuleTally]) -> String {
     if causes.is_empty() {
         return String::new();
     }

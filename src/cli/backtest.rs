@@ -106,7 +106,8 @@ impl Args {
     fn selection(&self, repo: &Local) -> Result<Selection<'_>, UsageError> {
         let resolve =
             |rev: &str| repo.resolve(if rev.is_empty() { "HEAD" } else { rev }, "the revision");
-        let (mut tips, mut hidden): (Vec<CommitId>, _) = (Vec::new(), Vec::new());
+        let mut tips: Vec<CommitId> = Vec::new();
+        let mut hidden = Vec::new();
         for revision in &self.revisions {
             match (revision.strip_prefix('^'), revision.split_once("..")) {
                 (Some(rev), _) => hidden.push(resolve(rev)?),

@@ -16,7 +16,7 @@ use super::known::Known;
 use super::server::{ServerFlags, request_log};
 use crate::doctor::{self, ADMIN_TOKEN_VARIABLE, Access};
 use crate::files::variable;
-use crate::init::origin::Origin;
+use crate::init::origin::ClonedFrom;
 use crate::local::Local;
 use crate::output::console;
 
@@ -45,7 +45,8 @@ pub fn run(args: &Args, known: &mut Known, verbose: bool) -> Result<u8, Error> {
     let value = admin_token.map(|token| KnownValue(token.trim().into()));
     known.values.extend(value);
 
-    let (flags, log) = (&args.server, request_log(verbose, known)?);
+    let flags = &args.server;
+    let log = request_log(verbose, known)?;
     let addresses = flags.addresses()?;
     addresses.api()?;
     let repository = match &args.repository {
@@ -93,7 +94,7 @@ pub fn run(args: &Args, known: &mut Known, verbose: bool) -> Result<u8, Error> {
 /// Another forge's clone must not be looked up on this server, with that forge's token.
 fn of_this_checkout(server: &Url) -> Result<RepoName, UsageError> {
     let local = Local::discover(Path::new(".")).ok();
-    match local.and_then(|local| Origin::of(local.git_dir())) {
+    match local.and_then(|local| ClonedFrom::of(local.git_dir())) {
         Some(origin) if server.host_str() == Some(&origin.host) => Ok(origin.repository),
         Some(origin) => Err(UsageError::new(
             format!(

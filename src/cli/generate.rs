@@ -55,7 +55,8 @@ pub fn run(args: &Args) -> Result<u8, Error> {
 fn man(cli: clap::Command, out: &mut Vec<u8>) -> std::io::Result<()> {
     clap_mangen::Man::new(cli.clone()).render(out)?;
     for command in cli.get_subcommands() {
-        let (page, mut part) = (clap_mangen::Man::new(command.clone()), Vec::new());
+        let page = clap_mangen::Man::new(command.clone());
+        let mut part = Vec::new();
         page.render_synopsis_section(&mut part)?;
         page.render_options_section(&mut part)?;
         let part = String::from_utf8_lossy(&part).replace("\n.SH ", "\n.SS ");

@@ -12,7 +12,7 @@ use patchgate_forge::net::RequestLog;
 use super::known::Known;
 use super::server::{ServerFlags, request_log};
 use crate::files;
-use crate::init::origin::Origin;
+use crate::init::origin::ClonedFrom;
 use crate::init::paste::Gh;
 use crate::init::{self, Action, Agent, Ecosystem, Habits, Setup, Template};
 use crate::local::Local;
@@ -94,8 +94,9 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         ));
     }
     // Elsewhere, `gh` takes the host as well as the name from the folder in which it runs.
-    let origin = Origin::of(&root.join(".")).filter(|origin| origin.host == "github.com");
-    let (mut is_agent_written, mut is_workflow_kept) = (false, false);
+    let origin = ClonedFrom::of(&root.join(".")).filter(|origin| origin.host == "github.com");
+    let mut is_agent_written = false;
+    let mut is_workflow_kept = false;
     for (path, content) in setup.files() {
         let word = if init::create(&root.join(&path), &content)? {
             is_agent_written |= content.contains(setup.agent.key());

@@ -12,7 +12,7 @@ use crate::output::console::{BAD, DOUBTFUL, GOOD, QUIET};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum Grade {
     Ok,
     Unknown,
     Warning,
@@ -22,7 +22,7 @@ enum Status {
 #[derive(PartialEq, Eq, Serialize)]
 pub struct Finding {
     check: &'static str,
-    status: Status,
+    status: Grade,
     message: String,
     remedy: Option<String>,
     commands: Vec<String>,
@@ -41,19 +41,19 @@ pub struct Topic(pub &'static str);
 
 impl Topic {
     pub fn ok(self, message: impl Into<String>) -> Finding {
-        self.finding(Status::Ok, message.into(), None)
+        self.finding(Grade::Ok, message.into(), None)
     }
 
     pub fn problem(self, message: impl Into<String>, remedy: impl Into<String>) -> Finding {
-        self.finding(Status::Problem, message.into(), Some(remedy.into()))
+        self.finding(Grade::Problem, message.into(), Some(remedy.into()))
     }
 
     pub fn warning(self, message: impl Into<String>, remedy: impl Into<String>) -> Finding {
-        self.finding(Status::Warning, message.into(), Some(remedy.into()))
+        self.finding(Grade::Warning, message.into(), Some(remedy.into()))
     }
 
     pub fn unknown(self, message: impl Into<String>, remedy: impl Into<String>) -> Finding {
-        self.finding(Status::Unknown, message.into(), Some(remedy.into()))
+        self.finding(Grade::Unknown, message.into(), Some(remedy.into()))
     }
 
     /// The failure's own hint is left out: it would have the push token made stronger.
@@ -64,7 +64,7 @@ impl Topic {
         )
     }
 
-    fn finding(self, status: Status, message: String, remedy: Option<String>) -> Finding {
+    fn finding(self, status: Grade, message: String, remedy: Option<String>) -> Finding {
         Finding {
             check: self.0,
             status,
@@ -95,7 +95,7 @@ impl Report {
         Self {
             version: 1,
             repository: repository.to_string(),
-            passed: findings.iter().all(|one| one.status != Status::Problem),
+            passed: findings.iter().all(|one| one.status != Grade::Problem),
             findings,
         }
     }
@@ -115,12 +115,13 @@ impl Report {
         let mut text = String::new();
         for finding in &self.findings {
             let (style, word) = match finding.status {
-                Status::Ok => (GOOD, "ok"),
-                Status::Unknown => (QUIET, "unknown"),
-                Status::Warning => (DOUBTFUL, "warning"),
-                Status::Problem => (BAD, "PROBLEM"),
+                Grade::Ok => (GOOD, "ok"),
+                Grade::Unknown => (QUIET, "unknown"),
+                Grade::Warning => (DOUBTFUL, "warning"),
+                Grade::Problem => (BAD, "PROBLEM"),
             };
-            let (check, message) = (finding.check, inert::line(&finding.message));
+            let check = finding.check;
+            let message = inert::line(&finding.message);
             text += &format!("{style}{word:<8}{style:#} {check}: {message}\n");
             if let Some(remedy) = &finding.remedy {
                 text += &format!("         hint: {}\n", inert::line(remedy));
@@ -133,9 +134,9 @@ impl Report {
         format!(
             "{text}\n{}: {}, {} and {} unknown\n",
             self.repository,
-            count(total(Status::Problem), "problem"),
-            count(total(Status::Warning), "warning"),
-            total(Status::Unknown)
+            count(total(Grade::Problem), "problem"),
+            count(total(Grade::Warning), "warning"),
+            total(Grade::Unknown)
         )
     }
 }

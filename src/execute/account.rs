@@ -11,13 +11,13 @@ use patchgate_core::error::Warning;
 use patchgate_core::git::TreeId;
 use patchgate_core::git::tree::Edits;
 
-/// Of each cause.
+/// Of each concern.
 const MAX_NOTES: usize = 100;
 /// In one note.
 const MAX_NAMES: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
+pub enum Concern {
     /// A file or the message holds a credential.
     Credential,
     /// The patch would misstate the work, as by flattening a merge or losing half of a move.
@@ -34,7 +34,7 @@ pub enum Cause {
     NotCarried,
 }
 
-impl Cause {
+impl Concern {
     fn withholds(self) -> bool {
         !matches!(self, Self::Unwanted | Self::Ignored | Self::NotCarried)
     }
@@ -54,7 +54,7 @@ pub enum Saved {
 }
 
 struct Item {
-    cause: Cause,
+    concern: Concern,
     /// Its hint tells a repair what to do.
     note: Warning,
     saved: Saved,
@@ -64,25 +64,29 @@ struct Item {
 pub struct Account(Vec<Item>);
 
 impl Account {
-    pub fn add(&mut self, cause: Cause, note: Warning) {
-        self.add_saved(cause, note, Saved::Nowhere);
+    pub fn add(&mut self, concern: Concern, note: Warning) {
+        self.add_saved(concern, note, Saved::Nowhere);
     }
 
-    pub fn add_saved(&mut self, cause: Cause, note: Warning, saved: Saved) {
-        self.0.push(Item { cause, note, saved });
+    pub fn add_saved(&mut self, concern: Concern, note: Warning, saved: Saved) {
+        self.0.push(Item {
+            concern,
+            note,
+            saved,
+        });
     }
 
-    pub fn has(&self, cause: Cause) -> bool {
-        self.0.iter().any(|item| item.cause == cause)
+    pub fn has(&self, concern: Concern) -> bool {
+        self.0.iter().any(|item| item.concern == concern)
     }
 
-    pub fn has_only(&self, cause: Cause) -> bool {
-        self.0.iter().all(|item| item.cause == cause)
+    pub fn has_only(&self, concern: Concern) -> bool {
+        self.0.iter().all(|item| item.concern == concern)
     }
 
     /// Whether a patch with this account may not be offered.
     pub fn withholds_a_patch(&self) -> bool {
-        self.0.iter().any(|item| item.cause.withholds())
+        self.0.iter().any(|item| item.concern.withholds())
     }
 
     /// Whether an empty patch means that there was nothing to do. A formatter has no task, and is
@@ -91,7 +95,7 @@ impl Account {
         if has_task {
             self.0.is_empty()
         } else {
-            self.has_only(Cause::Unwanted)
+            self.has_only(Concern::Unwanted)
         }
     }
 
@@ -101,12 +105,12 @@ impl Account {
 
     /// The gravest first.
     pub fn notes(&self) -> Vec<Warning> {
-        let mut by_cause: BTreeMap<Cause, Vec<&Warning>> = BTreeMap::new();
+        let mut by_concern: BTreeMap<Concern, Vec<&Warning>> = BTreeMap::new();
         for item in &self.0 {
-            by_cause.entry(item.cause).or_default().push(&item.note);
+            by_concern.entry(item.concern).or_default().push(&item.note);
         }
         let mut notes = Vec::new();
-        for all in by_cause.into_values() {
+        for all in by_concern.into_values() {
             notes.extend(all.iter().copied().take(MAX_NOTES).cloned());
             if let Some(next) = all.get(MAX_NOTES) {
                 let message = format!("{} more are left out", all.len() - MAX_NOTES);

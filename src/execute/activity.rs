@@ -198,8 +198,10 @@ impl Origins<'_> {
         if let Some(planned) = self.planned {
             range = range.without(store, planned)?;
         }
-        let (mut made, mut foreign) = (BTreeSet::new(), Vec::new());
-        let (mut next, mut seen) = (vec![tip], BTreeSet::new());
+        let mut made = BTreeSet::new();
+        let mut foreign = Vec::new();
+        let mut next = vec![tip];
+        let mut seen = BTreeSet::new();
         while let Some(id) = next.pop() {
             let Some(commit) = range.get(id).filter(|commit| seen.insert(commit.id)) else {
                 continue;

@@ -57,7 +57,8 @@ impl Drop for Cgroup {
 
 /// `root` and the cgroups that its members made below it, parents first.
 fn with_children(root: &Path) -> Vec<PathBuf> {
-    let (mut folders, mut next) = (vec![root.to_owned()], 0);
+    let mut folders = vec![root.to_owned()];
+    let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         folders.extend(
             std::fs::read_dir(folder)
@@ -81,7 +82,8 @@ fn own() -> Option<PathBuf> {
         .filter(|line| line.contains(" - cgroup2 "))
         .find_map(|line| {
             let mut fields = line.split(' ').skip(3);
-            let (root, mount) = (fields.next()?, fields.next()?);
+            let root = fields.next()?;
+            let mount = fields.next()?;
             Some(Path::new(mount).join(group.strip_prefix(root).ok()?))
         })
 }

@@ -83,7 +83,8 @@ impl Config {
                 .unwrap_or(fallback)
                 .replace(['"', '\\', '\n'], "")
         };
-        let (name, email) = (quoted("user.name", name), quoted("user.email", email));
+        let name = quoted("user.name", name);
+        let email = quoted("user.email", email);
         format!("[user]\nname = \"{name}\"\nemail = \"{email}\"\n")
     }
 

@@ -8,7 +8,7 @@ use patchgate_core::git::{self, CommitId, Store};
 use patchgate_core::text;
 use patchgate_round::artifact::LEFT_OUT;
 
-use super::account::{self, Account, Cause, Saved};
+use super::account::{self, Account, Concern, Saved};
 use super::activity::{self, Activity};
 use super::capture::{Obstacle, Snapshot};
 use super::earlier::EarlierEdits;
@@ -28,7 +28,11 @@ impl Session<'_> {
                 ),
                 "If one belongs to the fix, add it with `git add --force`, or change `.gitignore`.",
             );
-            account.add_saved(Cause::Ignored, note, Saved::OnTop(git.entries_of(&paths)?));
+            account.add_saved(
+                Concern::Ignored,
+                note,
+                Saved::OnTop(git.entries_of(&paths)?),
+            );
         }
         Ok(())
     }
@@ -46,13 +50,13 @@ impl Session<'_> {
         let astray = merge_problem(activity, plan.merge)
             .or_else(|| drift::find(store, plan, activity, snapshot.tree));
         if let Some(note) = astray {
-            account.add(Cause::Misstated, note);
+            account.add(Concern::Misstated, note);
         }
         // In a merge round the files may be resolved without `git add`, and a rule finds markers.
         if let Some(path) = &snapshot.unmerged
             && !activity.is_in_planned_merge
         {
-            account.add(Cause::Misstated, Warning::new(
+            account.add(Concern::Misstated, Warning::new(
                 format!("`{path}` is still in conflict in the index"),
                 "Resolve each conflict that `git status` lists and `git add` the file, or abort what caused it.",
             ));
@@ -87,25 +91,25 @@ impl Session<'_> {
                     ("Commit those by hand.", false)
                 }
             };
-            let cause = if withholds {
-                Cause::Misstated
+            let concern = if withholds {
+                Concern::Misstated
             } else {
-                Cause::NotCarried
+                Concern::NotCarried
             };
-            account.add(cause, Warning::new(message, hint));
+            account.add(concern, Warning::new(message, hint));
         }
 
         if let Some(path) = snapshot.by_gates.first() {
             let files = text::count(snapshot.by_gates.len(), "file");
-            account.add(Cause::NotCarried, Warning::new(
+            account.add(Concern::NotCarried, Warning::new(
                 format!("the patch leaves out {files} that a gate wrote and Git no longer ignores, such as `{path}`"),
                 "To include one, have the repair write or commit it.",
             ));
         }
-        if !account.has(Cause::Misstated)
+        if !account.has(Concern::Misstated)
             && let Ok(Some(path)) = self.only_committed(store, activity, snapshot)
         {
-            account.add(Cause::NotCarried, Warning::new(
+            account.add(Concern::NotCarried, Warning::new(
                 format!("the command's commits change `{path}`, but on disk it is as in the base, so the patch leaves it"),
                 "Change the file itself, not only the index.",
             ));

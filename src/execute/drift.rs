@@ -10,7 +10,7 @@ use patchgate_core::git::{Commit, CommitId, Store, TreeId, history};
 use patchgate_core::plan::Plan;
 
 use super::activity::Activity;
-use super::sides::{self, Side};
+use super::likeness::{self, Likeness};
 
 /// A reset by more commits than this is no step towards a fix.
 const MAX_DROPPED: usize = 1000;
@@ -48,8 +48,8 @@ fn compare(
     let base = store.commit(plan.base)?.tree;
     for id in &activity.foreign {
         let other = store.commit(*id)?.tree;
-        let sides = sides::of_change(store, base, other, work)?;
-        if plan.merge.is_some() || sides.iter().any(|side| *side != Side::Base) {
+        let files = likeness::of_change(store, base, other, work)?;
+        if plan.merge.is_some() || files.iter().any(|file| *file != Likeness::Base) {
             return Ok(Some(format!(
                 "HEAD left the base and now stands on {}, so the patch would bring in other people's commits or undo the branch's own",
                 id.short()
@@ -63,8 +63,8 @@ fn compare(
     }
     for commit in &activity.dropped {
         let before = tree_before(store, commit)?;
-        if sides::compare(store, [commit.tree, before], [base, before, work])?
-            .contains(&Side::Other)
+        if likeness::compare(store, [commit.tree, before], [base, before, work])?
+            .contains(&Likeness::Other)
         {
             return Ok(Some(format!(
                 "HEAD left the base and the files lack {}, so the patch would undo that commit",
@@ -96,7 +96,7 @@ fn has_changes_of(
     let fork = fork
         .and_then(|id| store.commit(id).ok())
         .map_or(known, |commit| commit.tree);
-    Ok(sides::compare(store, [fork, other], [known, other, work])?.contains(&Side::Other))
+    Ok(likeness::compare(store, [fork, other], [known, other, work])?.contains(&Likeness::Other))
 }
 
 /// The first parent's. In a shallow clone, as for Git, a commit without one adds every file.

@@ -9,10 +9,10 @@ use patchgate_core::git::{
     self, CommitId, Delta, Entry, FileMode, Kind, Store, TreeId, lines, merge, renames,
 };
 
-use super::account::{Account, Cause, names};
+use super::account::{Account, Concern, names};
 use super::capture::Capture;
 use super::git::PrivateGit;
-use super::sides::{self, Side};
+use super::likeness::{self, Likeness};
 
 /// A file that has this much in common with one that vanished, in percent, may be that file.
 const PERHAPS_MOVED: usize = 30;
@@ -127,7 +127,7 @@ impl Earlier {
                 format!("the command's change cannot be told from an earlier step's in {names}"),
                 "Take the earlier step's edit out of the file, or pass `--earlier-edits include`.",
             );
-            account.add(Cause::Misstated, note);
+            account.add(Concern::Misstated, note);
         }
         if let Some(names) = names(&kept_out) {
             let note = Warning::new(
@@ -136,7 +136,7 @@ impl Earlier {
                 ),
                 "If that belongs to the fix, make it in the command, or pass `--earlier-edits include`.",
             );
-            account.add(Cause::NotCarried, note);
+            account.add(Concern::NotCarried, note);
         }
         Ok(git.edit(work, &edits)?)
     }
@@ -209,5 +209,5 @@ fn has_earlier_edit(
     {
         return Ok(true);
     }
-    Ok(sides::side(store, base, before, now)? == Side::Other)
+    Ok(likeness::of_file(store, base, before, now)? == Likeness::Other)
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use patchgate_core::error::{Result, UsageError, Warning};
 use patchgate_core::git::{self, tree};
 
-use super::offer::Offer;
+use super::proposal::Proposal;
 use super::steps::{Role, Step};
 use super::{Session, account};
 use crate::output::console;
@@ -79,25 +79,27 @@ impl Session<'_> {
     /// What was left out is off the disk meanwhile. Gives a warning if the gates changed the fix.
     pub(super) fn run_gates(
         &self,
-        offer: &Offer,
+        proposal: &Proposal,
         steps: &mut Vec<Step>,
     ) -> Result<Option<Warning>> {
         let git = &self.capture.git;
-        let tested = git.edit(offer.files, &offer.unwanted)?;
-        if tested != offer.files {
-            self.capture.restore(tested, &offer.context)?;
+        let tested = git.edit(proposal.files, &proposal.unwanted)?;
+        if tested != proposal.files {
+            self.capture.restore(tested, &proposal.context)?;
         }
         for gate in &self.job.gates {
             let words = [shell(), "-eo", "pipefail", "-c", gate].map(OsString::from);
             let timeout = self.job.gate_timeout;
             steps.push(self.runner.run(Role::Gate, gate, &words, timeout));
         }
-        let changed = self.changed_by_gates(offer, tested).unwrap_or_else(|stop| {
-            let failure = stop.into_failure();
-            Some(failure.context("the gates may have changed files").into())
-        });
-        if tested != offer.files
-            && let Err(stop) = self.capture.restore(offer.files, &offer.context)
+        let changed = self
+            .changed_by_gates(proposal, tested)
+            .unwrap_or_else(|stop| {
+                let failure = stop.into_failure();
+                Some(failure.context("the gates may have changed files").into())
+            });
+        if tested != proposal.files
+            && let Err(stop) = self.capture.restore(proposal.files, &proposal.context)
         {
             let failure = stop.into_failure();
             let failure = failure.context("cannot put back what was left out");
@@ -107,13 +109,17 @@ impl Session<'_> {
     }
 
     /// A file that neither the base nor the fix has is the gate's own output.
-    fn changed_by_gates(&self, offer: &Offer, tested: git::TreeId) -> Result<Option<Warning>> {
-        let after = self.capture.snapshot(&offer.context)?.tree;
+    fn changed_by_gates(
+        &self,
+        proposal: &Proposal,
+        tested: git::TreeId,
+    ) -> Result<Option<Warning>> {
+        let after = self.capture.snapshot(&proposal.context)?.tree;
         let store = &mut self.capture.git.store()?;
         let base = store.commit(self.judge.plan.base)?.tree;
         let mut changed = Vec::new();
         for delta in git::diff(store, tested, after)? {
-            if tree::lookup(store, offer.fix, &delta.path)?.is_some()
+            if tree::lookup(store, proposal.fix, &delta.path)?.is_some()
                 || tree::lookup(store, base, &delta.path)?.is_some()
             {
                 changed.push(delta.path);

@@ -11,7 +11,7 @@ use patchgate_core::rules;
 use patchgate_round::artifact::LEFT_OUT;
 
 use super::Session;
-use super::account::{Account, Cause, Saved};
+use super::account::{Account, Concern, Saved};
 use super::activity::Activity;
 
 /// Dropping a file can pair another with a new source, so the rest is judged again.
@@ -76,7 +76,7 @@ impl Session<'_> {
                     format!("Its change is in {LEFT_OUT}, which applies on top of the fix."),
                 );
                 let change = Edits::from([(delta.path.clone(), delta.new)]);
-                account.add_saved(Cause::Unwanted, note, Saved::OnTop(change));
+                account.add_saved(Concern::Unwanted, note, Saved::OnTop(change));
             }
             kept = git.edit(work, &undo)?;
         }
@@ -97,7 +97,8 @@ impl Session<'_> {
             dropped.insert((*path).clone(), "as asked".to_owned());
         }
         for finding in review.iter().flat_map(|review| review.findings()) {
-            if let (Some(path), OnRefused::LeaveOut) = (&finding.path, self.job.on_refused)
+            if let Some(path) = &finding.path
+                && self.job.on_refused == OnRefused::LeaveOut
                 && finding.is_error()
                 && rules::OF_WHOLE_FILES.contains(&finding.rule)
             {
@@ -132,7 +133,7 @@ impl Session<'_> {
 
     /// Git may lack a blob that our own merge made.
     fn hand_to_git(&self, store: &mut Store, entry: Option<Entry>, is_merge: bool) -> Result<()> {
-        if let (Some((id, _)), true) = (entry.and_then(Entry::object), is_merge) {
+        if is_merge && let Some((id, _)) = entry.and_then(Entry::object) {
             self.capture
                 .git
                 .run(&["hash-object", "-w", "--stdin"], &store.blob(id)?)?;

@@ -11,10 +11,10 @@ use patchgate_core::git::{self, Commit, CommitId, Entry, Store, TreeId};
 use patchgate_round::artifact::ELSEWHERE;
 
 use super::Session;
-use super::account::{Account, Cause, Saved};
+use super::account::{Account, Concern, Saved};
 use super::activity::{self, Activity};
 use super::earlier;
-use super::sides::{self, Side};
+use super::likeness::{self, Likeness};
 
 /// Edits, and the tree that they were made on.
 struct Work {
@@ -87,12 +87,12 @@ impl Session<'_> {
             match work.and_then(|work| self.missing_from(&mut store, files, work)) {
                 Ok(None) => {}
                 Ok(Some(Work { from, edits })) => account.add_saved(
-                    Cause::Elsewhere,
+                    Concern::Elsewhere,
                     Warning::new(format!("{message}; it is kept in {ELSEWHERE}"), hint),
                     Saved::Apart { place, from, edits },
                 ),
                 // Work that cannot be read is missing all the same.
-                Err(_) => account.add(Cause::Elsewhere, Warning::new(message, hint)),
+                Err(_) => account.add(Concern::Elsewhere, Warning::new(message, hint)),
             }
         }
         Ok(())
@@ -191,7 +191,7 @@ impl Session<'_> {
             }
             let old = file(store, from, &path)?;
             let now = file(store, files, &path)?;
-            is_missing |= sides::side(store, old, new, now)? != Side::Other;
+            is_missing |= likeness::of_file(store, old, new, now)? != Likeness::Other;
             let new = earlier::without_its_lines(&self.capture.git, store, [in_base, before, new])?;
             own.insert(path, new);
         }

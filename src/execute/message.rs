@@ -11,7 +11,7 @@ use patchgate_core::rules::Message;
 use patchgate_core::{limits, policy, rules, text};
 use patchgate_round::artifact::read_regular;
 
-use super::sides::{self, Side};
+use super::likeness::{self, Likeness};
 
 /// `$PATCHGATE_MESSAGE`, across the command and its repairs.
 pub struct MessageFile {
@@ -37,7 +37,8 @@ impl MessageFile {
             .path
             .symlink_metadata()
             .and_then(|about| about.modified());
-        if let (Ok(time), Ok(Some(bytes))) = (time, read_regular(&self.path, limits::MESSAGE_BYTES))
+        if let Ok(time) = time
+            && let Ok(Some(bytes)) = read_regular(&self.path, limits::MESSAGE_BYTES)
             && self.last.as_ref().is_none_or(|(last, _)| *last != time)
         {
             let text = text::decode(&bytes).0.into_owned();
@@ -108,7 +109,7 @@ fn fate(
     if agree_on_its_paths(store, [old, new], base, new)? {
         return Ok(Fate::Undone);
     }
-    if sides::of_change(store, old, new, work)?.contains(&Side::Other) {
+    if likeness::of_change(store, old, new, work)?.contains(&Likeness::Other) {
         return Ok(Fate::Kept);
     }
     for state in later.iter().chain([&work]) {
@@ -125,13 +126,13 @@ fn agree_on_its_paths(
     a: TreeId,
     b: TreeId,
 ) -> Result<bool> {
-    // Only a path at which they differ has a side.
-    Ok(sides::compare(store, change, [a, b, b])?.is_empty())
+    // Only a path at which they differ is compared.
+    Ok(likeness::compare(store, change, [a, b, b])?.is_empty())
 }
 
 /// A bad message must not cost the work. It is mended, or else gives way to the default.
 pub fn choose(plan: &Plan, own: Option<String>, warnings: &mut Vec<Warning>) -> String {
-    let (Some(own), None) = (own, &plan.message) else {
+    let Some(own) = own.filter(|_| plan.message.is_none()) else {
         return plan.trusted_message().to_owned();
     };
     let own = own.replace("\r\n", "\n").trim().to_owned();

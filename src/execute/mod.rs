@@ -27,13 +27,13 @@ mod index;
 mod journal;
 mod leave_out;
 mod leftovers;
+mod likeness;
 mod message;
-mod offer;
 mod output;
+mod proposal;
 mod saved;
 mod scope;
 mod scratch;
-mod sides;
 mod steps;
 mod strays;
 mod sys;
@@ -59,7 +59,7 @@ use patchgate_round::artifact::{self, FIX, Verdict, WITHHELD, read_regular};
 use patchgate_round::report::{Inputs, Report, inert};
 use patchgate_round::run::{self, Outcome, Run, Unfinished};
 
-use self::account::Cause;
+use self::account::Concern;
 use self::activity::Before;
 use self::answer::AnswerFile;
 use self::capture::{Capture, Context};
@@ -71,8 +71,8 @@ use self::git_safety::GitSafety;
 use self::journal::Journal;
 pub use self::leave_out::OnRefused;
 use self::message::MessageFile;
-use self::offer::Offer;
 pub use self::output::claim;
+use self::proposal::Proposal;
 pub use self::scope::ScopeKind;
 use self::scratch::Scratch;
 use self::steps::{Role, Runner, Step};
@@ -148,24 +148,24 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
     let mut steps = Vec::new();
     let mut files = Vec::new();
     let (verdict, mut run, candidate) = match session.work(&mut steps) {
-        Ok((verdict, mut offer)) => {
+        Ok((verdict, mut proposal)) => {
             let name = if verdict.offers_patch() {
                 FIX
             } else {
                 WITHHELD
             };
             let mut warnings = Vec::new();
-            files = session.saved_work(&offer, &mut warnings);
-            files.push((name, offer.patch));
-            offer.run.warnings.extend(warnings);
-            (verdict, offer.run, Some(offer.candidate))
+            files = session.saved_work(&proposal, &mut warnings);
+            files.push((name, proposal.patch));
+            proposal.run.warnings.extend(warnings);
+            (verdict, proposal.run, Some(proposal.candidate))
         }
         Err(stop) => (Verdict::CommandFailed, Run::stopped(stop), None),
     };
-    run.ending = match verdict {
-        Verdict::NeedsHuman => run.ending.unfinished(Unfinished::NeedsHuman),
-        Verdict::NoAnswer => run.ending.unfinished(Unfinished::NoAnswer),
-        _ => run.ending,
+    run.end = match verdict {
+        Verdict::NeedsHuman => run.end.unfinished(Unfinished::NeedsHuman),
+        Verdict::NoAnswer => run.end.unfinished(Unfinished::NoAnswer),
+        _ => run.end,
     };
     let own_report = match read_regular(
         &session.runner.scratch.path().join(REPORT),
@@ -327,7 +327,7 @@ impl<'a> Session<'a> {
     }
 
     /// The command, then rounds of capture, decision, gates and repair.
-    fn work(&mut self, steps: &mut Vec<Step>) -> Result<(Verdict, Offer)> {
+    fn work(&mut self, steps: &mut Vec<Step>) -> Result<(Verdict, Proposal)> {
         let job = self.job;
         if !job.command.is_empty() {
             let line: Vec<_> = job
@@ -342,50 +342,52 @@ impl<'a> Session<'a> {
         }
         let mut repairs =
             std::iter::repeat_n(job.repair.as_deref(), job.repair_attempts as usize).flatten();
-        let mut before_repair: Option<(Verdict, Offer)> = None;
+        let mut before_repair: Option<(Verdict, Proposal)> = None;
         loop {
-            let mut offer = console::with_progress("Capturing the work tree", || self.offer())?;
+            let mut proposal =
+                console::with_progress("Capturing the work tree", || self.proposal())?;
             if let Some(verdict) = self.verdict_of_author(steps.last()) {
-                return Ok((verdict, offer));
+                return Ok((verdict, proposal));
             }
-            let is_empty = offer.run.outcome() == Outcome::NoChange;
-            if is_empty && offer.account.allows_no_change(self.has_task()) {
-                return Ok(self.without_change(offer, before_repair));
+            let is_empty = proposal.run.outcome() == Outcome::NoChange;
+            if is_empty && proposal.account.allows_no_change(self.has_task()) {
+                return Ok(self.without_change(proposal, before_repair));
             }
 
             let first_gate = steps.len();
             let gates_started = Moment::now(self.private.path());
-            let is_whole =
-                !offer.account.has(Cause::Misstated) && !offer.account.has(Cause::Elsewhere);
+            let is_whole = !proposal.account.has(Concern::Misstated)
+                && !proposal.account.has(Concern::Elsewhere);
             let mut changed_by_gates = None;
             if is_whole && !is_empty && !job.gates.is_empty() {
-                changed_by_gates = self.run_gates(&offer, steps)?;
+                changed_by_gates = self.run_gates(&proposal, steps)?;
             }
             let gates = &steps[first_gate..];
-            let verdict = match gates.iter().find(|gate| !gate.ending.is_success()) {
-                _ if offer.account.has(Cause::Credential) => Verdict::SecretFound,
-                Some(gate) if gate.ending.was_stopped() => Verdict::TimedOut,
+            let verdict = match gates.iter().find(|gate| !gate.end.is_success()) {
+                _ if proposal.account.has(Concern::Credential) => Verdict::SecretFound,
+                Some(gate) if gate.end.was_stopped() => Verdict::TimedOut,
                 Some(_) => Verdict::GateFailed,
-                None if is_empty || offer.account.withholds_a_patch() => Verdict::CommandFailed,
+                None if is_empty || proposal.account.withholds_a_patch() => Verdict::CommandFailed,
                 None if gates.is_empty() || changed_by_gates.is_some() => Verdict::Unverified,
-                None if offer.account.has(Cause::Ignored) => Verdict::Unverified,
+                None if proposal.account.has(Concern::Ignored) => Verdict::Unverified,
                 None => Verdict::Passed,
             };
-            offer.run.warnings.extend(changed_by_gates);
+            proposal.run.warnings.extend(changed_by_gates);
 
-            let needs_repair = !verdict.offers_patch() || offer.run.outcome() == Outcome::Refused;
+            let needs_repair =
+                !verdict.offers_patch() || proposal.run.outcome() == Outcome::Refused;
             if !needs_repair || self.runner.supervisor.is_cancelled() {
-                return Ok((verdict, offer));
+                return Ok((verdict, proposal));
             }
             let Some(repair) = repairs.next() else {
-                return Ok((verdict, offer));
+                return Ok((verdict, proposal));
             };
-            if let Err(stop) = self.prepare_repair(&offer, gates, gates_started) {
+            if let Err(stop) = self.prepare_repair(&proposal, gates, gates_started) {
                 let failure = stop.into_failure().context("the repair cannot run");
                 console::warning(&failure.message, &failure.hint);
-                return Ok((verdict, offer));
+                return Ok((verdict, proposal));
             }
-            before_repair = Some((verdict, offer));
+            before_repair = Some((verdict, proposal));
             steps.push(self.runner.script(Role::Repair, repair, job.timeout));
         }
     }
@@ -405,15 +407,15 @@ impl<'a> Session<'a> {
     /// The result when the patch is empty, and no work is anywhere else.
     fn without_change(
         &self,
-        offer: Offer,
-        before_repair: Option<(Verdict, Offer)>,
-    ) -> (Verdict, Offer) {
+        proposal: Proposal,
+        before_repair: Option<(Verdict, Proposal)>,
+    ) -> (Verdict, Proposal) {
         // A repair that undoes everything has not made a red gate green, or a "Done." true.
         if let Some((verdict, earlier)) = before_repair {
             let only_lacked_an_answer =
-                earlier.patch.is_empty() && earlier.account.has_only(Cause::UnreadableAnswer);
+                earlier.patch.is_empty() && earlier.account.has_only(Concern::UnreadableAnswer);
             let was_withheld = !verdict.offers_patch() && !only_lacked_an_answer;
-            if was_withheld || self.has_task() && self.answer_file.is_outdated(offer.fix) {
+            if was_withheld || self.has_task() && self.answer_file.is_outdated(proposal.fix) {
                 return (verdict, earlier);
             }
         }
@@ -423,45 +425,46 @@ impl<'a> Session<'a> {
                 .answer()
                 .is_some_and(Answer::says_something)
         {
-            (Verdict::NoAnswer, offer)
+            (Verdict::NoAnswer, proposal)
         } else {
-            (Verdict::NoChange, offer)
+            (Verdict::NoChange, proposal)
         }
     }
 
     fn prepare_repair(
         &mut self,
-        offer: &Offer,
+        proposal: &Proposal,
         gates: &[Step],
         gates_started: Result<Moment, Failure>,
     ) -> Result<()> {
         let gates_started = gates_started?;
         if !gates.is_empty() {
             let after = self.activity();
-            self.gate_commits.extend(&after.made - &offer.activity.made);
-            let is_new = |id: &CommitId| !offer.activity.journal.made.contains_key(id);
+            self.gate_commits
+                .extend(&after.made - &proposal.activity.made);
+            let is_new = |id: &CommitId| !proposal.activity.journal.made.contains_key(id);
             self.gate_commits
                 .extend(after.journal.made.into_keys().filter(is_new));
             for (stash, count) in after.journal.stashes {
-                if !offer.activity.journal.stashes.contains_key(&stash) {
+                if !proposal.activity.journal.stashes.contains_key(&stash) {
                     self.before.journal.stashes.insert(stash, count);
                 }
             }
             let work = self
                 .capture
                 .git
-                .undoing(self.judge.plan.base.0, offer.files)?;
+                .undoing(self.judge.plan.base.0, proposal.files)?;
             self.capture
                 .strays
                 .work_before_gates
                 .extend(work.into_keys());
-            self.capture.restore(offer.files, &offer.context)?;
+            self.capture.restore(proposal.files, &proposal.context)?;
             self.capture
                 .strays
                 .gates
                 .push(gates_started..Moment::now(self.private.path())?);
         }
-        let report = Report::new(&offer.run, &Inputs::unknown(self.judge.scanner));
+        let report = Report::new(&proposal.run, &Inputs::unknown(self.judge.scanner));
         let findings = terminal::problems(&report);
         let feedback = output::feedback(&findings, gates, self.has_task());
         let feedback = self

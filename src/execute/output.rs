@@ -70,7 +70,8 @@ pub fn is_committed(path: &Path) -> bool {
         let inside = path
             .strip_prefix(repo.work_tree()?.canonicalize().ok()?)
             .ok()?;
-        let (head, mut store) = (repo.resolve("HEAD", "HEAD").ok()?, repo.store());
+        let head = repo.resolve("HEAD", "HEAD").ok()?;
+        let mut store = repo.store();
         let root = store.commit(head).ok()?.tree;
         tree::lookup(&mut store, root, inside.as_os_str().as_encoded_bytes()).ok()?
     };
@@ -127,15 +128,15 @@ pub fn report(
     let mut text = String::new();
     for step in steps
         .iter()
-        .filter(|step| step.role != Role::Command || !step.ending.is_success())
+        .filter(|step| step.role != Role::Command || !step.end.is_success())
     {
         text += &format!(
             "- The {} {} {}.\n",
             step.role.name(),
             markdown::code(&step.line),
-            step.ending
+            step.end
         );
-        if !step.ending.is_success() && !step.tail.trim().is_empty() {
+        if !step.end.is_success() && !step.tail.trim().is_empty() {
             let tail = &step.tail[step
                 .tail
                 .ceil_char_boundary(step.tail.len().saturating_sub(REPORT_TAIL_BYTES))..];
@@ -189,11 +190,11 @@ pub fn feedback(findings: &str, gates: &[Step], has_task: bool) -> String {
     if !findings.is_empty() {
         text += &format!("\n## Findings\n\n{findings}");
     }
-    for gate in gates.iter().filter(|gate| !gate.ending.is_success()) {
+    for gate in gates.iter().filter(|gate| !gate.end.is_success()) {
         text += &format!(
             "\n## The gate `{}` {}\n\n{}\n",
             gate.line,
-            gate.ending,
+            gate.end,
             gate.tail.trim_end()
         );
     }

@@ -8,7 +8,7 @@ use patchgate_round::artifact::{ELSEWHERE, LEFT_OUT};
 use patchgate_round::report::inert;
 
 use super::account::{self, Saved};
-use super::offer::Offer;
+use super::proposal::Proposal;
 use super::{Session, credentials};
 
 /// The artifact has a limit, and the fix comes first.
@@ -18,12 +18,12 @@ impl Session<'_> {
     /// What cannot be saved is named in `warnings`.
     pub(super) fn saved_work(
         &self,
-        offer: &Offer,
+        proposal: &Proposal,
         warnings: &mut Vec<Warning>,
     ) -> Vec<(&'static str, Bytes)> {
         let mut on_top = Edits::new();
         let mut elsewhere = Vec::new();
-        for saved in offer.account.saved() {
+        for saved in proposal.account.saved() {
             match saved {
                 Saved::Nowhere => {}
                 Saved::OnTop(edits) => on_top.extend(edits.clone()),
@@ -34,7 +34,7 @@ impl Session<'_> {
                 }
             }
         }
-        let left_out = self.saved_diff(LEFT_OUT, offer.fix, &on_top, warnings);
+        let left_out = self.saved_diff(LEFT_OUT, proposal.fix, &on_top, warnings);
 
         let mut files = Vec::new();
         for (name, patch) in [(LEFT_OUT, left_out), (ELSEWHERE, elsewhere)] {

@@ -37,7 +37,7 @@ pub enum ScopeKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum StepEnd {
     Exited(i32),
     /// With a code that `--ok-exit` names.
     Accepted(i32),
@@ -47,7 +47,7 @@ pub enum Ending {
     NotStarted(String),
 }
 
-impl Ending {
+impl StepEnd {
     pub fn is_success(&self) -> bool {
         matches!(self, Self::Exited(0) | Self::Accepted(_))
     }
@@ -57,7 +57,7 @@ impl Ending {
     }
 }
 
-impl fmt::Display for Ending {
+impl fmt::Display for StepEnd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exited(0) => f.write_str("passed"),
@@ -127,7 +127,12 @@ impl Supervisor {
     }
 
     /// Returns once the step's processes are gone. A clean-up goes on for a while after a cancel.
-    pub fn run(&self, mut command: Command, timeout: Option<Duration>, is_cleanup: bool) -> Ending {
+    pub fn run(
+        &self,
+        mut command: Command,
+        timeout: Option<Duration>,
+        is_cleanup: bool,
+    ) -> StepEnd {
         let delay = if is_cleanup {
             CLEANUP_AFTER_CANCEL
         } else {
@@ -135,22 +140,22 @@ impl Supervisor {
         };
         let cancelled = || self.is_cancelled_for(delay);
         if cancelled() {
-            return Ending::Cancelled;
+            return StepEnd::Cancelled;
         }
         let started = Scope::start(&mut command, self.uses_cgroups);
         // It holds our copies of the output pipe.
         drop(command);
         let mut scope = match started {
             Ok(scope) => scope,
-            Err(error) => return Ending::NotStarted(error.to_string()),
+            Err(error) => return StepEnd::NotStarted(error.to_string()),
         };
         wait_until(timeout, || scope.reap().is_some() || cancelled());
-        let ending = scope.reap().unwrap_or(if cancelled() {
-            Ending::Cancelled
+        let end = scope.reap().unwrap_or(if cancelled() {
+            StepEnd::Cancelled
         } else {
-            Ending::TimedOut
+            StepEnd::TimedOut
         });
-        if ending.was_stopped() {
+        if end.was_stopped() {
             scope.signal(Signal::TERM);
             wait_until(Some(GRACE), || {
                 scope.is_empty() || self.is_cancelled_for(STEP_AFTER_CANCEL)
@@ -161,13 +166,14 @@ impl Supervisor {
             scope.signal(Signal::KILL);
             scope.is_empty()
         });
-        ending
+        end
     }
 }
 
 /// Whether a process can really be put in a new cgroup.
 fn probe() -> std::io::Result<()> {
-    let (cgroup, mut command) = (Cgroup::create()?, Command::new("/bin/sh"));
+    let cgroup = Cgroup::create()?;
+    let mut command = Command::new("/bin/sh");
     sys::isolate(
         command.args(["-c", ":"]).env_clear(),
         Some(cgroup.open_members()?),
@@ -184,7 +190,7 @@ fn wait_until(limit: Option<Duration>, mut done: impl FnMut() -> bool) {
 
 struct Scope {
     leader: Pid,
-    ending: Option<Ending>,
+    end: Option<StepEnd>,
     cgroup: Option<Cgroup>,
     /// Children that we had before, as after `job & exec patchgate`. They are not ours to end.
     strangers: BTreeSet<i32>,
@@ -200,23 +206,23 @@ impl Scope {
         );
         Ok(Self {
             leader: Pid::from_child(&command.spawn()?),
-            ending: None,
+            end: None,
             cgroup,
             strangers,
         })
     }
 
     /// Collects every child that has ended, and says how the leader did if it has.
-    fn reap(&mut self) -> Option<Ending> {
+    fn reap(&mut self) -> Option<StepEnd> {
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
-            if pid == self.leader && self.ending.is_none() {
-                self.ending = status
+            if pid == self.leader && self.end.is_none() {
+                self.end = status
                     .exit_status()
-                    .map(Ending::Exited)
-                    .or(status.terminating_signal().map(Ending::Signalled));
+                    .map(StepEnd::Exited)
+                    .or(status.terminating_signal().map(StepEnd::Signalled));
             }
         }
-        self.ending.clone()
+        self.end.clone()
     }
 
     fn members(&self) -> Vec<Pid> {
@@ -261,10 +267,8 @@ fn descendants(except: &BTreeSet<i32>) -> BTreeSet<i32> {
         .flatten()
         .filter_map(parent_of)
         .collect();
-    let (mut found, mut next) = (
-        BTreeSet::new(),
-        vec![process::getpid().as_raw_nonzero().get()],
-    );
+    let mut found = BTreeSet::new();
+    let mut next = vec![process::getpid().as_raw_nonzero().get()];
     while let Some(parent) = next.pop() {
         let children = links
             .range((parent, 0)..=(parent, i32::MAX))

@@ -17,7 +17,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use super::checkout::Config;
 use super::environment::{self, Variables};
 use super::git_safety::GitSafety;
-use super::scope::{Ending, Supervisor};
+use super::scope::{StepEnd, Supervisor};
 use super::scratch::Scratch;
 use super::{ANSWER, Job, MESSAGE, REPORT};
 use crate::output::{actions, console};
@@ -40,7 +40,7 @@ pub struct Step {
     pub role: Role,
     /// What ran, redacted.
     pub line: String,
-    pub ending: Ending,
+    pub end: StepEnd,
     /// The end of its output, redacted.
     pub tail: String,
 }
@@ -133,20 +133,21 @@ impl<'a> Runner<'a> {
             }
             .as_bytes(),
         );
-        let (mut ending, tail) = self
+        let (mut end, tail) = self
             .supervise(role, words, timeout)
-            .unwrap_or_else(|error| (Ending::NotStarted(error.to_string()), Vec::new()));
-        if let (Ending::Exited(code), true) = (&ending, role.is_author())
+            .unwrap_or_else(|error| (StepEnd::NotStarted(error.to_string()), Vec::new()));
+        if let StepEnd::Exited(code) = &end
+            && role.is_author()
             && self.job.ok_exits.contains(code)
         {
-            ending = Ending::Accepted(*code);
+            end = StepEnd::Accepted(*code);
         }
         self.print(
             format!(
                 "{}The {} {}\n",
                 if grouped { "::endgroup::\n" } else { "" },
                 role.name(),
-                inert::line(&ending.to_string())
+                inert::line(&end.to_string())
             )
             .as_bytes(),
         );
@@ -155,7 +156,7 @@ impl<'a> Runner<'a> {
             && let Some(script) = &self.job.cleanup
             && !self
                 .script(Role::Cleanup, script, Some(CLEANUP_TIMEOUT))
-                .ending
+                .end
                 .is_success()
         {
             console::warning(
@@ -166,7 +167,7 @@ impl<'a> Runner<'a> {
         Step {
             role,
             line,
-            ending,
+            end,
             tail: String::from_utf8_lossy(&tail).into_owned(),
         }
     }
@@ -198,7 +199,7 @@ impl<'a> Runner<'a> {
         role: Role,
         words: &[OsString],
         timeout: Option<Duration>,
-    ) -> std::io::Result<(Ending, Vec<u8>)> {
+    ) -> std::io::Result<(StepEnd, Vec<u8>)> {
         let (reader, writer) = std::io::pipe()?;
         let mut command = Command::new(&words[0]);
         command
@@ -217,19 +218,19 @@ impl<'a> Runner<'a> {
         let over = AtomicBool::new(false);
         Ok(std::thread::scope(|threads| {
             let relay = threads.spawn(|| self.relay(reader, &over));
-            let ending = self.supervisor.run(command, timeout, role == Role::Cleanup);
+            let end = self.supervisor.run(command, timeout, role == Role::Cleanup);
             over.store(true, Ordering::Release);
-            (ending, relay.join().unwrap_or_default())
+            (end, relay.join().unwrap_or_default())
         }))
     }
 
     /// Passes output on until the pipe closes, or is empty once the step is `over`.
     fn relay(&self, mut pipe: PipeReader, over: &AtomicBool) -> Vec<u8> {
-        let (mut stream, mut lines) = (
-            Stream::new(self.scanner, TextKind::Log),
-            inert::Lines::default(),
-        );
-        let (mut buffer, mut tail, mut drained) = (vec![0; 64 << 10], Vec::new(), 0);
+        let mut stream = Stream::new(self.scanner, TextKind::Log);
+        let mut lines = inert::Lines::default();
+        let mut buffer = vec![0; 64 << 10];
+        let mut tail = Vec::new();
+        let mut drained = 0;
         loop {
             let was_over = over.load(Ordering::Acquire);
             let timeouts = Timespec {
@@ -244,8 +245,9 @@ impl<'a> Runner<'a> {
                 _ => continue,
             };
             drained += if was_over { count } else { 0 };
-            let (start, mut shown, done) =
-                (tail.len(), Vec::new(), count == 0 || drained > DRAIN_BYTES);
+            let start = tail.len();
+            let mut shown = Vec::new();
+            let done = count == 0 || drained > DRAIN_BYTES;
             // A terminal shows UTF-16 as plain text, so the scanner must see it that way too.
             stream.push(&buffer[..count].replace(b"\0", b""), &mut tail);
             if done {

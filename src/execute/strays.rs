@@ -169,8 +169,8 @@ impl Strays {
         let candidates = fields(&ignored)
             .filter(may_have_moved)
             .filter(|path| !self.is_own(git, path));
-        let (mut by_name, mut by_size) =
-            (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        let mut by_size = BTreeMap::<_, Vec<_>>::new();
         for path in candidates {
             let size = git
                 .on_disk(path)
@@ -182,7 +182,8 @@ impl Strays {
         let new = found.changed.iter().filter(|(_, old)| old.is_none());
         let folders_with_work: BTreeSet<_> = new.map(|(path, _)| tree::split(path).0).collect();
 
-        let (mut store, mut moved) = (git.store()?, BTreeSet::new());
+        let mut store = git.store()?;
+        let mut moved = BTreeSet::new();
         for (path, entry) in gone {
             let bytes = store.blob(entry.id).unwrap_or_default();
             let namesakes = by_name

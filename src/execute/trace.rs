@@ -83,7 +83,8 @@ impl Trace {
 
     /// Whether there was a soft or mixed reset, and no command that rewrites files.
     pub fn only_reset_head(&self) -> bool {
-        let (trace, mut was_reset) = (journal::read(&self.0), false);
+        let trace = journal::read(&self.0);
+        let mut was_reset = false;
         for line in trace.lines() {
             let mut words = line.fields().map(ByteSlice::to_str_lossy);
             match (words.next().as_deref(), words.next().as_deref()) {

@@ -101,7 +101,9 @@ fn mode_on_disk(git: &PrivateGit, path: &[u8], before: FileMode) -> FileMode {
 /// What Git LFS would store for the file.
 fn lfs_pointer(git: &PrivateGit, path: &[u8]) -> Option<Vec<u8>> {
     let mut file = File::open(git.on_disk(path)).ok()?;
-    let (mut hasher, mut size, mut buffer) = (Sha256::new(), 0, vec![0; 64 << 10]);
+    let mut hasher = Sha256::new();
+    let mut size = 0;
+    let mut buffer = vec![0; 64 << 10];
     while let count @ 1.. = file.read(&mut buffer).ok()? {
         hasher.update(&buffer[..count]);
         size += count;

@@ -30,7 +30,8 @@ pub fn output(mut command: Command, input: &[u8], work_tree: &Path) -> Result<Ou
             "Install git 2.39 or newer.",
         )
     })?;
-    let (pid, stdin) = (Pid::from_child(&child), child.stdin.take());
+    let pid = Pid::from_child(&child);
+    let stdin = child.stdin.take();
     let (done, waiting) = mpsc::channel::<()>();
     let (finished, stuck) = std::thread::scope(|threads| {
         threads.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));

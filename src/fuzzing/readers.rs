@@ -116,7 +116,8 @@ pub fn task(input: &[u8]) {
     let (visible, _) = text::without_invisible(&shown);
     assert_eq!(text::without_invisible(&visible), (visible.clone(), 0));
 
-    let (cap, note) = (input.len() % 97, 40);
+    let cap = input.len() % 97;
+    let note = 40;
     assert!(text::head(&source, cap).len() <= cap + note);
     assert!(text::tail(&source, cap).len() <= cap + note);
 

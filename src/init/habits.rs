@@ -55,7 +55,8 @@ fn members(root: &Path) -> Vec<String> {
     let read = |name: &str| files::read_document(&root.join(name)).unwrap_or_default();
     let from_toml = |name| toml::from_str::<Value>(&read(name)).unwrap_or_default();
     let npm: Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
-    let (cargo, python) = (from_toml("Cargo.toml"), from_toml("pyproject.toml"));
+    let cargo = from_toml("Cargo.toml");
+    let python = from_toml("pyproject.toml");
     let lists = [
         &npm["workspaces"],
         &npm["workspaces"]["packages"],

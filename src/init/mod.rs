@@ -136,7 +136,8 @@ impl Setup<'_> {
     }
 
     fn part(&self, name: &str) -> Option<String> {
-        if let (Some(profile), Some(kept)) = (name.strip_prefix("profile: "), &self.kept_profiles)
+        if let Some(profile) = name.strip_prefix("profile: ")
+            && let Some(kept) = &self.kept_profiles
             && !kept.iter().any(|one| one == profile)
         {
             return Some(format!(

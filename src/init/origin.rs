@@ -4,12 +4,12 @@ use std::path::Path;
 
 use patchgate_core::plan::RepoName;
 
-pub struct Origin {
+pub struct ClonedFrom {
     pub host: String,
     pub repository: RepoName,
 }
 
-impl Origin {
+impl ClonedFrom {
     pub fn of(root: &Path) -> Option<Self> {
         let repo = gix::open_opts(root, gix::open::Options::isolated()).ok()?;
         let address = repo.config_snapshot().string("remote.origin.url")?;

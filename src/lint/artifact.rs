@@ -166,7 +166,8 @@ impl<'a> Artifact<'a> {
 
 /// In lower case, with what each `${{ }}` reads written as a shell variable.
 fn as_shell(text: &str) -> String {
-    let (mut written, mut at) = (String::new(), 0);
+    let mut written = String::new();
+    let mut at = 0;
     for span in expression::spans(text) {
         written += &text[at..span.start];
         at = span.end;

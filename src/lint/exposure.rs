@@ -75,7 +75,8 @@ pub fn untrusted_step(
             continue;
         };
         for command in shell::commands_or_lines(script.text()) {
-            let (line, program) = (script.line_below(command.line), command.program());
+            let line = script.line_below(command.line);
+            let program = command.program();
             if is_agent(&command) {
                 return Some((line, "an agent"));
             } else if switches_to_pull(jobs, index, step, &command) {

@@ -26,7 +26,8 @@ impl Reference {
 
 /// Where the expressions of `text` are, with their braces.
 pub fn spans(text: &str) -> Vec<Range<usize>> {
-    let (mut found, mut at) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut at = 0;
     while let Some(start) = text[at..].find("${{").map(|n| at + n) {
         let mut quoted = false;
         let close = text.as_bytes()[start..].windows(2).position(|pair| {
@@ -89,7 +90,8 @@ fn parse(source: &str) -> Result<SpannedExpr<'_>, String> {
 }
 
 fn paths(tree: &SpannedExpr) -> Vec<Vec<String>> {
-    let (mut found, mut next) = (Vec::new(), vec![tree]);
+    let mut found = Vec::new();
+    let mut next = vec![tree];
     while let Some(node) = next.pop() {
         match &node.inner {
             Expr::Context(context) => {

@@ -84,7 +84,8 @@ pub struct Linted {
 
 /// Each path is a workflow, a folder of them, or a repository.
 pub fn lint(paths: &[PathBuf], policy: &Policy) -> Result<Linted, UsageError> {
-    let (mut workflows, mut findings) = (Vec::new(), Vec::new());
+    let mut workflows = Vec::new();
+    let mut findings = Vec::new();
     for file in paths
         .iter()
         .map(|path| files(path))

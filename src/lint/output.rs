@@ -72,10 +72,8 @@ impl Linted {
 
     pub fn annotations(&self) -> String {
         let line = |finding: &Diagnostic| {
-            let (file, message) = (
-                finding.place.file.to_string_lossy(),
-                format!("{}\n{}", finding.message, finding.hint),
-            );
+            let file = finding.place.file.to_string_lossy();
+            let message = format!("{}\n{}", finding.message, finding.hint);
             actions::annotation(
                 finding.severity(),
                 &format!("patchgate: {}", finding.rule),

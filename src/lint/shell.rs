@@ -58,7 +58,8 @@ fn commands_within(script: &str, deadline: Duration) -> Result<Vec<Simple>> {
     if script.len() > MAX_BYTES {
         return Err("it is too long".into());
     }
-    let (script, (sender, receiver)) = (script.to_owned(), mpsc::channel());
+    let script = script.to_owned();
+    let (sender, receiver) = mpsc::channel();
     silence_the_parser();
     thread::Builder::new()
         .name(THREAD.into())
@@ -87,7 +88,8 @@ fn silence_the_parser() {
 
 fn read(script: &str) -> Result<Vec<Simple>> {
     let mut walk = Walk::default();
-    let (mut masked, mut at) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut at = 0;
     for (number, span) in expression::spans(script).into_iter().enumerate() {
         masked += &format!("{}{MARK}{number}{MARK}", &script[at..span.start]);
         at = span.end;
@@ -336,7 +338,9 @@ impl Walk<'_> {
 
     /// Its text without quotes, and with each `${{ }}` back in its place.
     fn word(&mut self, word: &ast::Word) -> Result<String> {
-        if let (Some(span), 0) = (&word.loc, self.depth) {
+        if let Some(span) = &word.loc
+            && self.depth == 0
+        {
             self.line = span.start.line;
         }
         let pieces = word::parse(&word.value, &ParserOptions::default())
@@ -399,7 +403,8 @@ impl Walk<'_> {
 }
 
 fn operands(test: &ExtendedTestExpr) -> Vec<&ast::Word> {
-    let (mut found, mut next) = (Vec::new(), vec![test]);
+    let mut found = Vec::new();
+    let mut next = vec![test];
     while let Some(test) = next.pop() {
         match test {
             ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {

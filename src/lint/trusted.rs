@@ -175,7 +175,8 @@ impl Inspection<'_> {
     }
 
     fn action(&mut self, step: &Node, uses: &Node) {
-        let (name, line) = (action_name(uses.text()), uses.line);
+        let name = action_name(uses.text());
+        let line = uses.line;
         let input = |key| {
             step.at(&["with", key])
                 .filter(|node| !node.text().trim().is_empty())

@@ -37,7 +37,8 @@ pub type Broken = (usize, String);
 pub fn parse(source: &str) -> Result<Rc<Node>, Broken> {
     // Each open collection: its line, its anchor, whether it is a map, and its children so far.
     let mut open: Vec<(usize, usize, bool, Vec<Rc<Node>>)> = Vec::new();
-    let (mut anchors, mut root) = (HashMap::new(), None);
+    let mut anchors = HashMap::new();
+    let mut root = None;
     for event in Parser::new_from_str(source) {
         let (event, span) =
             event.map_err(|error| (error.marker().line(), error.info().to_owned()))?;
@@ -204,7 +205,8 @@ impl Node {
 
     /// Every text below, each with whether it is an `if`, which is an expression without `${{ }}`.
     pub fn texts(&self) -> Vec<(&Self, bool)> {
-        let (mut found, mut next) = (Vec::new(), vec![(self, false)]);
+        let mut found = Vec::new();
+        let mut next = vec![(self, false)];
         while let Some((node, is_condition)) = next.pop() {
             if !node.text().is_empty() {
                 found.push((node, is_condition));

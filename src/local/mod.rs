@@ -299,7 +299,8 @@ impl ObjectSource for Local {
         stop: CommitId,
         budget: &mut Budget,
     ) -> Result<Vec<Object>> {
-        let (tips, stop) = (self.present(tips)?, self.present(&[stop])?);
+        let tips = self.present(tips)?;
+        let stop = self.present(&[stop])?;
         let failed = |error: gix::Error| Failure::io("walk the history", &error);
         let mut commits = Vec::new();
         for step in self

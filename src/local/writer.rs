@@ -23,10 +23,8 @@ impl LocalWriter {
     /// `a` and `a/b` cannot both be branches. A transaction misses that when the other one is packed.
     fn check_name_is_free(&self, branch: &Branch) -> Result<()> {
         let failed = |error: gix::Error| Failure::io("list the branches", &error);
-        let (name, all) = (
-            branch.full_name(),
-            self.0.repo.references().map_err(failed)?,
-        );
+        let name = branch.full_name();
+        let all = self.0.repo.references().map_err(failed)?;
         let mut others = all
             .local_branches()
             .map_err(failed)?

@@ -63,7 +63,8 @@ pub fn with_progress<T>(label: &'static str, work: impl FnOnce() -> T) -> T {
     let (done, waiting) = std::sync::mpsc::channel::<()>();
     std::thread::scope(|threads| {
         threads.spawn(move || {
-            let (mut spinner, mut pause) = (None, Duration::from_millis(300));
+            let mut spinner = None;
+            let mut pause = Duration::from_millis(300);
             while waiting.recv_timeout(pause) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
                 spinner
                     .get_or_insert_with(|| {

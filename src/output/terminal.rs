@@ -18,7 +18,8 @@ pub fn text(report: &Report) -> String {
         outcome if outcome.is_success() => GOOD,
         _ => BAD,
     };
-    let (outcome, headline) = (report.outcome.name(), report.headline(inert::line));
+    let outcome = report.outcome.name();
+    let headline = report.headline(inert::line);
     format!("{}{style}{outcome}{style:#}: {headline}\n", details(report))
 }
 
@@ -49,7 +50,8 @@ fn question(report: &Report) -> String {
 fn threads(report: &Report) -> String {
     let mut lines = String::new();
     for thread in &report.threads {
-        let (place, state) = (inert::line(&thread.place()), thread.state());
+        let place = inert::line(&thread.place());
+        let state = thread.state();
         lines += &format!("  - {place}: {state}\n");
     }
     titled("Threads", &lines)

@@ -115,7 +115,8 @@ impl Change {
             return Err(limits::over_files().into());
         }
 
-        let (mut files, mut differ) = (Vec::with_capacity(deltas.len()), Differ::default());
+        let mut files = Vec::with_capacity(deltas.len());
+        let mut differ = Differ::default();
         for (at, delta) in deltas
             .iter()
             .enumerate()
@@ -136,7 +137,8 @@ impl Change {
                 conflicting: Vec::new(),
             };
             let conflicted = file.paths().any(|path| reference.conflicts.contains(path));
-            (file.conflicted, file.counts) = (conflicted, counts(&file, &mut differ));
+            file.counts = counts(&file, &mut differ);
+            file.conflicted = conflicted;
             for root in reference.sides.iter().filter(|_| conflicted) {
                 let entry = tree::lookup(store, *root, &file.path)?;
                 let entry = entry.filter(|entry| !entry.is_folder());

@@ -43,11 +43,13 @@ pub fn split(
     can_show: impl Fn(&str) -> bool,
 ) -> Result<Split> {
     let head = store.commit(approved.head())?.tree;
-    let (mut suggestions, mut edits) = (Vec::new(), Edits::new());
+    let mut suggestions = Vec::new();
+    let mut edits = Edits::new();
     for delta in git::diff(store, head, approved.tree())? {
-        let (Some(old), Some(new), Some(ranges)) =
-            (delta.old, delta.new, commentable.get(&delta.path))
-        else {
+        let Some(ranges) = commentable.get(&delta.path) else {
+            continue;
+        };
+        let (Some(old), Some(new)) = (delta.old, delta.new) else {
             continue;
         };
         if !old.mode.is_regular() || !new.mode.is_regular() || suggestions.len() == MAX_SUGGESTIONS
@@ -55,13 +57,15 @@ pub fn split(
             continue;
         }
         let (before, after) = (store.blob(old.id)?, store.blob(new.id)?);
-        let (Ok(path), Some(before), Some(after)) =
-            (delta.path.to_str(), as_lines(&before), as_lines(&after))
-        else {
+        let Ok(path) = delta.path.to_str() else {
+            continue;
+        };
+        let (Some(before), Some(after)) = (as_lines(&before), as_lines(&after)) else {
             continue;
         };
         let (old_lines, new_lines) = (hunks::lines(before), hunks::lines(after));
-        let (mut result, mut at) = (String::new(), 0);
+        let mut result = String::new();
+        let mut at = 0;
         for hunk in hunks::between(before, after) {
             let fits = |hunk: &Hunk| {
                 let (Some(replaced), Some(lines)) = (
@@ -86,7 +90,8 @@ pub fn split(
                 let text = new_lines[hunk.new].concat();
                 result += &(old_lines[at..hunk.old.start].concat() + &text);
                 at = hunk.old.end;
-                let (path, lines) = (path.into(), hunk.old.start + 1..=hunk.old.end);
+                let path = path.into();
+                let lines = hunk.old.start + 1..=hunk.old.end;
                 suggestions.push(Suggestion { path, lines, text });
             }
         }

@@ -187,7 +187,8 @@ impl<'a> Contract<'a> {
 
     pub fn check(mut self) -> Vec<Diagnostic> {
         for index in self.indexes() {
-            let (trusted, untrusted) = (self.is_trusted(index), self.has(index, Use::Execute));
+            let trusted = self.is_trusted(index);
+            let untrusted = self.has(index, Use::Execute);
             for (line, role) in self.roles(index) {
                 if role == Use::Unknown {
                     self.error(

@@ -55,7 +55,9 @@ impl Contract<'_> {
             let message = format!("`{}` runs {what} and gets {secret}", job.key.text());
             self.error(index, "push-secret", *line, &message, SPLIT_IT);
         }
-        if let (Some(token), true) = (self.write_token(index), secrets.is_empty()) {
+        if secrets.is_empty()
+            && let Some(token) = self.write_token(index)
+        {
             let message = format!("`{}` runs {what} beside {token}", job.key.text());
             self.warn(job, "exposed-token", line, &message, SPLIT_IT);
         }

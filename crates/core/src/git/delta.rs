@@ -49,7 +49,8 @@ impl<'a> Script<'a> {
                 0 => return None,
                 1..=127 => self.ops.split_off(..usize::from(op))?,
                 _ => {
-                    let (start, size) = (self.field(op, 4)?, self.field(op >> 4, 3)?);
+                    let start = self.field(op, 4)?;
+                    let size = self.field(op >> 4, 3)?;
                     base.get(start..)?
                         .get(..if size == 0 { 0x10000 } else { size })?
                 }

@@ -46,7 +46,8 @@ impl Graph {
 }
 
 fn reach(tip: CommitId, links: &[&HashMap<CommitId, Vec<CommitId>>]) -> HashSet<CommitId> {
-    let (mut found, mut next) = (HashSet::default(), vec![tip]);
+    let mut found = HashSet::default();
+    let mut next = vec![tip];
     while let Some(id) = next.pop() {
         if found.insert(id) {
             next.extend(links.iter().filter_map(|links| links.get(&id)).flatten());

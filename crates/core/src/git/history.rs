@@ -51,7 +51,8 @@ impl Range {
             order: Vec::new(),
             boundary: Vec::new(),
         };
-        let (mut seen, mut next) = (HashSet::default(), VecDeque::from([tip]));
+        let mut seen = HashSet::default();
+        let mut next = VecDeque::from([tip]);
         while let Some(id) = next.pop_front() {
             if !seen.insert(id) {
                 continue;

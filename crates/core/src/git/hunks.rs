@@ -32,7 +32,8 @@ pub fn between(old: &str, new: &str) -> Vec<Hunk> {
 
 /// In the unified format, without the names of the files.
 pub fn unified(old: &str, new: &str) -> String {
-    let (hunks, old, new) = (between(old, new), lines(old), lines(new));
+    let hunks = between(old, new);
+    let (old, new) = (lines(old), lines(new));
     let mut text = String::new();
     for group in hunks.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT) {
         let (first, last) = (&group[0], &group[group.len() - 1]);

@@ -115,7 +115,9 @@ fn shared_lines(old: &[u8], new: &[u8], most_lines: usize) -> (Vec<u32>, Vec<u32
         .lines_with_terminator()
         .map(|line| table.intern(line).0)
         .collect();
-    let (distinct, mut b, mut next) = (table.num_tokens(), Vec::new(), 0);
+    let distinct = table.num_tokens();
+    let mut b = Vec::new();
+    let mut next = 0;
     for line in new.lines_with_terminator() {
         // Most lines follow the one that they followed before, which spares a look into the table.
         let number = if next < distinct && table[Token(next)] == line {

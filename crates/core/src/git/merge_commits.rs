@@ -42,7 +42,8 @@ fn merge_within(
         return Err(Failure::not_found(message, hint).into());
     };
     // After a criss-cross merge there are several bases, and their merge stands in for them.
-    let (mut base, mut disputed) = (*first, Vec::new());
+    let mut base = *first;
+    let mut disputed = Vec::new();
     for other in others {
         let merged = merge_within(store, base, *other, merges)?;
         let commit = NewCommit {

@@ -214,13 +214,15 @@ impl Sketch {
     }
 
     fn percent(&self, other: &Self) -> usize {
-        let (mut a, mut b, mut common) = (&self.pieces[..], &other.pieces[..], 0);
+        let (mut a, mut b) = (&self.pieces[..], &other.pieces[..]);
+        let mut common = 0;
         while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
             match x.0.cmp(&y.0) {
                 Ordering::Less => a = a_rest,
                 Ordering::Greater => b = b_rest,
                 Ordering::Equal => {
-                    (a, b, common) = (a_rest, b_rest, common + x.1.min(y.1) as usize)
+                    (a, b) = (a_rest, b_rest);
+                    common += x.1.min(y.1) as usize;
                 }
             }
         }

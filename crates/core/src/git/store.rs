@@ -189,7 +189,9 @@ impl Store {
 
     /// The computed objects that `root` needs. Steps of a series that left no trace stay behind.
     pub fn made_below(&mut self, root: TreeId) -> Result<Vec<Object>> {
-        let (mut found, mut seen, mut next) = (Vec::new(), HashSet::default(), vec![root.0]);
+        let mut found = Vec::new();
+        let mut seen = HashSet::default();
+        let mut next = vec![root.0];
         while let Some(id) = next.pop() {
             if !self.made.contains(&id) || !seen.insert(id) {
                 continue;

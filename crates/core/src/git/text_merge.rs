@@ -114,14 +114,16 @@ fn are_apart(ours: &[Edit], theirs: &[Edit]) -> bool {
 /// Applies the edits of both sides to `base`. Where they touch, both versions are kept.
 fn combine(base: &[u8], mut ours: &[Edit], mut theirs: &[Edit]) -> Vec<u8> {
     let base: Vec<&[u8]> = base.lines_with_terminator().collect();
-    let (mut text, mut copied) = (Vec::new(), 0);
+    let mut text = Vec::new();
+    let mut copied = 0;
     loop {
         let next_edits = ours.first().into_iter().chain(theirs.first());
         let Some(start) = next_edits.map(|edit| edit.lines.start).min() else {
             break;
         };
         // The region grows until no further edit touches it.
-        let (mut end, mut our_count, mut their_count) = (start, 0, 0);
+        let mut end = start;
+        let (mut our_count, mut their_count) = (0, 0);
         loop {
             if let Some(edit) = ours.get(our_count)
                 && edit.lines.start <= end
@@ -145,7 +147,8 @@ fn combine(base: &[u8], mut ours: &[Edit], mut theirs: &[Edit]) -> Vec<u8> {
             (0, _) => their_version,
             _ => union(&our_version, &their_version),
         });
-        (ours, theirs, copied) = (&ours[our_count..], &theirs[their_count..], end);
+        (ours, theirs) = (&ours[our_count..], &theirs[their_count..]);
+        copied = end;
     }
     text.extend(base[copied..].concat());
     text
@@ -153,7 +156,8 @@ fn combine(base: &[u8], mut ours: &[Edit], mut theirs: &[Edit]) -> Vec<u8> {
 
 /// The lines `region` of `base`, with `edits` made.
 fn apply(base: &[&[u8]], region: Range<usize>, edits: &[Edit]) -> Vec<u8> {
-    let (mut text, mut copied) = (Vec::new(), region.start);
+    let mut text = Vec::new();
+    let mut copied = region.start;
     for edit in edits {
         text.extend(base[copied..edit.lines.start].concat());
         text.extend_from_slice(&edit.text);
@@ -166,7 +170,8 @@ fn apply(base: &[&[u8]], region: Range<usize>, edits: &[Edit]) -> Vec<u8> {
 /// The lines that both versions have, once, and where they differ first ours and then theirs.
 fn union(ours: &[u8], theirs: &[u8]) -> Vec<u8> {
     let lines: Vec<&[u8]> = ours.lines_with_terminator().collect();
-    let (mut text, mut copied) = (Vec::new(), 0);
+    let mut text = Vec::new();
+    let mut copied = 0;
     for edit in LineDiff::new(ours, theirs).edits() {
         text.extend(lines[copied..edit.lines.end].concat());
         if !edit.text.is_empty() && !text.is_empty() && !text.ends_with(b"\n") {

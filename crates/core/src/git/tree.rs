@@ -255,7 +255,8 @@ fn edit_folder(
     clashes: &mut Vec<BString>,
 ) -> Result<Option<ObjectId>> {
     let old = id.map(|id| store.tree(id)).transpose()?.unwrap_or_default();
-    let (mut folders, mut leaves) = (BTreeMap::new(), BTreeMap::new());
+    let mut folders = BTreeMap::new();
+    let mut leaves = BTreeMap::new();
     for (name, entry) in old.entries() {
         if entry.is_folder() {
             folders.insert(name, entry);

@@ -25,7 +25,8 @@ impl ShownDiff {
     pub(super) fn of(change: &Change, first: &BTreeSet<&BString>) -> Self {
         let mut files = Vec::from_iter(&change.files);
         files.sort_by_key(|file| !first.contains(&file.path));
-        let (mut shown, mut compared) = (Self::default(), 0);
+        let mut shown = Self::default();
+        let mut compared = 0;
         for file in files {
             if shown.text.len() > MAX_BYTES || compared > MAX_COMPARED_BYTES {
                 shown.is_partial = true;

@@ -74,8 +74,10 @@ impl Work<'_> {
 
     /// One commit: read every source, then remove, then create. That is what lets two files swap.
     fn step(&mut self, sections: &[Section]) -> Result<()> {
-        let (mut findings, mut results) = (Vec::new(), Vec::new());
-        let (mut consumed, mut written) = (HashSet::default(), HashSet::default());
+        let mut findings = Vec::new();
+        let mut results = Vec::new();
+        let mut consumed = HashSet::default();
+        let mut written = HashSet::default();
         for section in sections {
             let header = &section.header;
             let consumed_twice = !header.copy
@@ -144,7 +146,8 @@ impl Work<'_> {
             ),
             None => None,
         };
-        if let (Some(old), Some(claimed)) = (old, header.old_mode)
+        if let Some(old) = old
+            && let Some(claimed) = header.old_mode
             && old.mode != claimed
         {
             return Err(mismatch(
@@ -169,7 +172,9 @@ impl Work<'_> {
             .new_mode
             .or(old.map(|entry| entry.mode))
             .unwrap_or(FileMode::File);
-        if let (Some(path), FileMode::Symlink) = (&header.target, mode) {
+        if let Some(path) = &header.target
+            && mode == FileMode::Symlink
+        {
             git::check_symlink_name(path)?;
         }
         let before = match old {

@@ -13,7 +13,8 @@ const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const NO_DIGIT: u8 = u8::MAX;
 const VALUES: [u8; 256] = {
-    let (mut values, mut n) = ([NO_DIGIT; 256], 0);
+    let mut values = [NO_DIGIT; 256];
+    let mut n = 0;
     while n < DIGITS.len() {
         values[DIGITS[n] as usize] = n as u8;
         n += 1;
@@ -49,7 +50,8 @@ impl Binary {
             .filter(|size| !size.starts_with('+'))
             .and_then(|size| size.parse().ok());
         let size = size.ok_or_else(|| malformed(line, "a broken size"))?;
-        let (start, mut scratch) = (reader.rest(), Vec::new());
+        let start = reader.rest();
+        let mut scratch = Vec::new();
         while let Some(row) = reader.peek().filter(|row| !row.is_empty()) {
             scratch.clear();
             decode_row(row, &mut scratch).ok_or_else(|| reader.error("broken binary data"))?;

@@ -272,7 +272,8 @@ fn name(text: &[u8], line: usize) -> Result<Name<'_>> {
 
 /// Decodes the C-quoted name that `text` starts with, and says how long it was.
 fn unquote(text: &[u8]) -> Option<(Vec<u8>, usize)> {
-    let (mut name, mut rest) = (Vec::new(), text.get(1..)?);
+    let mut name = Vec::new();
+    let mut rest = text.get(1..)?;
     loop {
         let (byte, length) = match *rest {
             [] => return None,

@@ -31,7 +31,8 @@ fn sides(line: &[u8]) -> Option<[bool; 2]> {
 /// `START[,COUNT]` as the lines before, and the count.
 fn range(text: &[u8]) -> Option<(usize, usize)> {
     let (start, count) = text.split_once_str(",").unwrap_or((text, b"1"));
-    let (start, count) = (number(start)?, number(count)?);
+    let start = number(start)?;
+    let count = number(count)?;
     Some((start.checked_sub(usize::from(count > 0))?, count))
 }
 
@@ -47,7 +48,8 @@ impl Hunk {
             .peek()
             .and_then(ranges)
             .ok_or_else(|| reader.error("a broken hunk header"))?;
-        let (before, counts) = ([old.0, new.0], [old.1, new.1]);
+        let before = [old.0, new.0];
+        let counts = [old.1, new.1];
         let ends = previous.map_or([0, 0], |hunk| {
             [OLD, NEW].map(|side| hunk.before[side] + hunk.counts[side])
         });
@@ -59,7 +61,10 @@ impl Hunk {
         }
         let empty = reader.error("a hunk that changes nothing");
         reader.advance();
-        let (start, mut left, mut changes, mut ends_file) = (reader.rest(), counts, false, false);
+        let start = reader.rest();
+        let mut left = counts;
+        let mut changes = false;
+        let mut ends_file = false;
         while left != [0, 0] {
             let on = reader
                 .peek()
@@ -101,7 +106,8 @@ impl Hunk {
 pub fn apply(hunks: &[Hunk], old: &[u8], newline: &[u8]) -> Result<Vec<u8>, usize> {
     let mut out =
         Vec::with_capacity(old.len() + hunks.iter().map(|hunk| hunk.body.len()).sum::<usize>());
-    let (mut rest, mut passed) = (old, 0);
+    let mut rest = old;
+    let mut passed = 0;
     let whole_lines = |text: &[u8]| text.last().is_none_or(|last| *last == b'\n');
     for hunk in hunks {
         if let Some(skip) = (hunk.before[OLD] - passed).checked_sub(1) {
@@ -109,14 +115,13 @@ pub fn apply(hunks: &[Hunk], old: &[u8], newline: &[u8]) -> Result<Vec<u8>, usiz
                 .nth(skip)
                 .ok_or(hunk.before[OLD])?;
             out.extend_from_slice(&rest[..=end]);
-            (rest, passed) = (&rest[end + 1..], hunk.before[OLD]);
+            rest = &rest[end + 1..];
+            passed = hunk.before[OLD];
         }
         let mut lines = hunk.body[..hunk.body.len() - 1].split_str("\n").peekable();
         while let Some(line) = lines.next() {
-            let (on, text) = (
-                sides(line).unwrap_or_default(),
-                line.get(1..).unwrap_or_default(),
-            );
+            let on = sides(line).unwrap_or_default();
+            let text = line.get(1..).unwrap_or_default();
             let last = lines.next_if(|next| next.starts_with(b"\\")).is_some();
             let end = if last { &[] } else { newline };
             if on[OLD] {

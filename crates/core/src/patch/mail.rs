@@ -122,7 +122,8 @@ struct Headers(Vec<(String, Vec<u8>)>);
 
 impl Headers {
     fn read(reader: &mut Reader) -> Result<Self> {
-        let (mut fields, start) = (Vec::<(String, Vec<u8>)>::new(), reader.rest());
+        let mut fields = Vec::<(String, Vec<u8>)>::new();
+        let start = reader.rest();
         while let Some(line) = reader.peek().filter(|line| !line.is_empty()) {
             let named = line
                 .split_once_str(":")
@@ -246,7 +247,9 @@ fn decode(bytes: &[u8], charset: &str) -> Option<String> {
 
 /// Decodes the encoded words of RFC 2047. A character may be split between two of them.
 fn decode_words(text: &[u8]) -> Option<String> {
-    let (mut bytes, mut charset, mut after_encoded) = (Vec::new(), "utf-8", false);
+    let mut bytes = Vec::new();
+    let mut charset = "utf-8";
+    let mut after_encoded = false;
     for word in text.trim_ascii().split_str(" ") {
         let inner = word
             .strip_prefix(b"=?")

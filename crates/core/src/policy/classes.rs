@@ -136,7 +136,8 @@ impl Classes {
     /// A class ignores case, and a glob that is valid as it is written need not be in lower case.
     pub fn check_glob(glob: &Glob) -> Result<(), UsageError> {
         glob.check_protects()?;
-        let (written, folded) = (glob.as_str(), fold::name(glob.as_str()));
+        let written = glob.as_str();
+        let folded = fold::name(glob.as_str());
         match globs::compile(&folded) {
             Ok(_) => Ok(()),
             Err(error) => Err(UsageError::new(
@@ -190,7 +191,9 @@ impl Classes {
         let globs = unlocking
             .map(|one| (one, true))
             .chain(others.map(|one| (one, false)));
-        let (mut patterns, mut owners, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut patterns = Vec::new();
+        let mut owners = Vec::new();
+        let mut names = BTreeSet::new();
         for ((class, glob), unlocks_class) in globs {
             let owner = |reach| Owner {
                 class: class.to_owned(),

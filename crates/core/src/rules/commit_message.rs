@@ -115,7 +115,8 @@ pub fn is_conventional(subject: &str) -> bool {
 
 /// What the subject should be, if it is not.
 fn unmet_convention(plan: &Plan, text: &str) -> Option<String> {
-    let (settings, subject) = (&plan.policy.commit, text.lines().next().unwrap_or_default());
+    let settings = &plan.policy.commit;
+    let subject = text.lines().next().unwrap_or_default();
     let matches = |regex: regex::bytes::Regex| regex.is_match(subject.as_bytes());
     match settings.subject.as_str() {
         _ if subject == settings.default_subject() => None,

@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(case: &Case) -> Vec<Violation> {
-    let (Some(id), None) = (case.claimed_merge, case.plan.merge) else {
+    let Some(id) = case.claimed_merge.filter(|_| case.plan.merge.is_none()) else {
         return Vec::new();
     };
     vec![Violation::new(

@@ -18,7 +18,8 @@ fn check(case: &Case) -> Vec<Violation> {
     if !plan.has_footprint() {
         return Vec::new();
     }
-    let (footprint, matchers) = (&plan.policy.footprint, plan.matchers());
+    let footprint = &plan.policy.footprint;
+    let matchers = plan.matchers();
     let admits_tests = footprint.pull_request != PullRequestPaths::Files;
     let is_inside = |path: &[u8]| {
         if matchers.allowed.matches(path) || matchers.extra.matches(path) {

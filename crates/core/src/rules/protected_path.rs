@@ -75,7 +75,8 @@ pub fn unlocked(plan: &Plan, change: &Change) -> Vec<Unlocked> {
     for (path, put) in touched(change) {
         for class in plan.classes_of(path, put) {
             if plan.access(class, path) == Access::Unlocked {
-                let (path, class) = (path.into(), class.into());
+                let path = path.into();
+                let class = class.into();
                 unlocked.push(Unlocked { path, class });
             }
         }

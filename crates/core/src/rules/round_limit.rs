@@ -17,7 +17,8 @@ fn check(case: &Case) -> Vec<Violation> {
 }
 
 pub fn violations(policy: &Policy, history: &History) -> Vec<Violation> {
-    let (done, most) = (history.in_a_row, policy.commit.max_rounds);
+    let done = history.in_a_row;
+    let most = policy.commit.max_rounds;
     if done < most as usize {
         return Vec::new();
     }

@@ -13,7 +13,9 @@ pub struct Uncoloured {
 impl Uncoloured {
     /// `None` if there is no code.
     pub fn new(source: &[u8]) -> Option<Self> {
-        let (mut text, mut drops, mut copied) = (Vec::new(), Vec::new(), 0);
+        let mut text = Vec::new();
+        let mut drops = Vec::new();
+        let mut copied = 0;
         for start in memchr::memchr_iter(0x1b, source) {
             let Some(rest) = source[start + 1..].strip_prefix(b"[") else {
                 continue;

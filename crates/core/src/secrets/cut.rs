@@ -35,7 +35,8 @@ fn plain(text: &[u8], room: usize) -> Option<Cut> {
 
 /// The last offset up to `at` that splits neither a character nor a mask.
 fn boundary(text: &[u8], at: usize) -> usize {
-    let (at, mask) = (at.min(text.len()), super::MASK.as_bytes());
+    let at = at.min(text.len());
+    let mask = super::MASK.as_bytes();
     let in_mask =
         (at.saturating_sub(mask.len() - 1)..at).find(|start| text[*start..].starts_with(mask));
     in_mask.unwrap_or_else(|| {
@@ -90,13 +91,17 @@ impl<'a> Cutter<'a> {
 
     /// `None` if the cut does not fall in JSON.
     fn documents(mut self) -> Option<Cut> {
-        let (text, mut at, mut after_colon, mut value_done) = (self.text, 0, false, false);
+        let text = self.text;
+        let mut at = 0;
+        let mut after_colon = false;
+        let mut value_done = false;
         // Blank space alone may use up the room, even before the document has been scanned.
         if self.depth == 0 && matches!(text.trim_ascii_start(), [] | [b'{' | b'[', ..]) {
             self.offer(0, &format!("\"{HOLE}\""));
         }
         while at < self.room.min(text.len()) {
-            let (byte, start) = (text[at], at);
+            let byte = text[at];
+            let start = at;
             at += 1;
             if self.open.is_empty() && matches!(byte, b'{' | b'[' | b'"') && !value_done {
                 if self.depth == 0 {
@@ -125,13 +130,15 @@ impl<'a> Cutter<'a> {
                         b'"' => Some(self.string(at)),
                         _ => self.scalar(start),
                     };
-                    (after_colon, value_done) = (false, end.is_some());
+                    after_colon = false;
+                    value_done = end.is_some();
                     if let Some(end) = end {
                         at = end;
                         self.offer_member(at, ",");
                     } else {
                         // A line of plain text; JSON may follow it.
-                        (self.open, self.best) = (Vec::new(), None);
+                        self.open = Vec::new();
+                        self.best = None;
                         at = start + memchr::memchr(b'\n', &text[start..])? + 1;
                     }
                 }
@@ -174,10 +181,8 @@ impl<'a> Cutter<'a> {
                         HOLE.to_owned(),
                     ),
                 };
-                let (kept, ending) = (
-                    decoded.to_source(kept, false),
-                    escaped(&ending).replace('\n', "\\n"),
-                );
+                let kept = decoded.to_source(kept, false);
+                let ending = escaped(&ending).replace('\n', "\\n");
                 if kept + ending.len() <= room {
                     self.offer(start + kept, &(ending + "\""));
                     break;

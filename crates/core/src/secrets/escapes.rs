@@ -5,7 +5,8 @@ use memchr::{memchr, memchr3};
 /// The offset of the closing quote in what follows an opening one, else of the line's end,
 /// and whether a backslash came before.
 pub fn string_end(text: &[u8]) -> (usize, bool) {
-    let (mut at, mut escaped) = (0, false);
+    let mut at = 0;
+    let mut escaped = false;
     while let Some(next) = memchr3(b'"', b'\\', b'\n', &text[at..]) {
         at += next;
         if text[at] != b'\\' {
@@ -34,7 +35,9 @@ const SOURCE: usize = 1;
 
 impl Decoded {
     pub fn new(source: &[u8]) -> Self {
-        let (mut text, mut escapes, mut at) = (Vec::with_capacity(source.len()), Vec::new(), 0);
+        let mut text = Vec::with_capacity(source.len());
+        let mut escapes = Vec::new();
+        let mut at = 0;
         while let Some(next) = memchr(b'\\', &source[at..]) {
             text.extend_from_slice(&source[at..at + next]);
             at += next;

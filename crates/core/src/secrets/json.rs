@@ -142,7 +142,8 @@ impl<'a> Walk<'a> {
 
     /// Text up to where JSON may start again.
     fn plain(&mut self, state: &mut State, limit: usize) {
-        let (start, text) = (self.at, self.text);
+        let start = self.at;
+        let text = self.text;
         if state.governed_from.is_some_and(|from| from < state.nesting) {
             // Broken JSON below a sensitive key: what follows on the line cannot be trusted.
             self.at =

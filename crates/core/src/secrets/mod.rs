@@ -158,7 +158,8 @@ impl Scanner {
         let mut spans = Vec::new();
         let mut runs = Runs::new(text);
         // Nothing is matched twice inside one key or value, which keeps the scan linear.
-        let (mut key_end, mut value_end) = (0, 0);
+        let mut key_end = 0;
+        let mut value_end = 0;
         for hit in self.automaton.find_overlapping_iter(text) {
             let at = hit.start();
             let span = match self.anchors[hit.pattern().as_usize()] {
@@ -189,7 +190,8 @@ impl Scanner {
     }
 
     pub fn redact(&self, text: &[u8], kind: TextKind) -> Vec<u8> {
-        let (mut stream, mut out) = (Stream::new(self, kind), Vec::new());
+        let mut stream = Stream::new(self, kind);
+        let mut out = Vec::new();
         stream.push(text, &mut out);
         stream.finish(&mut out);
         out

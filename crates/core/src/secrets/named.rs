@@ -119,7 +119,8 @@ const MAX_NAME: usize = 40;
 
 /// Whether a field of this name holds a secret.
 pub fn is_sensitive(name: &[u8]) -> bool {
-    let (mut letters, mut start) = ([0; MAX_NAME], MAX_NAME);
+    let mut letters = [0; MAX_NAME];
+    let mut start = MAX_NAME;
     for byte in name
         .iter()
         .rev()
@@ -129,7 +130,8 @@ pub fn is_sensitive(name: &[u8]) -> bool {
         start -= 1;
         letters[start] = byte.to_ascii_lowercase();
     }
-    let (letters, last) = (&letters[start..], letters[MAX_NAME - 1]);
+    let last = letters[MAX_NAME - 1];
+    let letters = &letters[start..];
     let ends = |ending: &&str| {
         ending.as_bytes().last() == Some(&last) && letters.ends_with(ending.as_bytes())
     };
@@ -194,7 +196,8 @@ pub fn value(
         }
         skip_annotation(&mut rest);
     }
-    let (list, json_list) = (rest.starts_with(b"['"), rest.starts_with(b"[\""));
+    let list = rest.starts_with(b"['");
+    let json_list = rest.starts_with(b"[\"");
     take(&mut rest, usize::from(list || json_list), b"[");
     let prefixed = matches!(rest, [_, b'"' | b'\'', next, ..] if next.is_ascii_alphanumeric());
     take(&mut rest, usize::from(prefixed), b"brfu");

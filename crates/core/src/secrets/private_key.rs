@@ -19,7 +19,10 @@ pub fn at(text: &[u8], start: usize, kind: TextKind, scanned: &mut usize) -> Opt
     let label = &label[..label.find("-----")?];
     label.find("PRIVATE KEY")?;
     let opening_end = label_start + label.len() + 5;
-    let (mut at, mut end, mut body, mut only_base64) = (opening_end, opening_end, 0, true);
+    let mut at = opening_end;
+    let mut end = opening_end;
+    let mut body = 0;
+    let mut only_base64 = true;
     let mut closed = false;
     while at < text.len() && at - end <= GAP && !text[at..].starts_with(b"-----BEGIN") {
         let rest = &text[at..];
@@ -27,10 +30,8 @@ pub fn at(text: &[u8], start: usize, kind: TextKind, scanned: &mut usize) -> Opt
             let line = &rest[9..rest.len().min(60)];
             closed = true;
             if body > 0 || only_base64 && at > opening_end + 8 {
-                (end, body) = (
-                    at + 9 + line.find("-----").map_or(0, |n| n + 5),
-                    body.max(1),
-                );
+                end = at + 9 + line.find("-----").map_or(0, |n| n + 5);
+                body = body.max(1);
             }
             break;
         }
@@ -51,7 +52,8 @@ pub fn at(text: &[u8], start: usize, kind: TextKind, scanned: &mut usize) -> Opt
                 > run / 2
             || run > 0 && last_line && at - end < 3
         {
-            (end, body) = (at + run, body + run);
+            end = at + run;
+            body += run;
         }
         only_base64 &= run > 0 || rest[0] == b'\\' || rest[0].is_ascii_whitespace();
         at += if let [b'\\', b'n' | b'r', ..] = rest {

@@ -272,7 +272,9 @@ pub fn filter(
 ) -> io::Result<()> {
     let mut stream = Stream::new(scanner, kind);
     stream.window = max_bytes.map_or(WINDOW, |max| max.saturating_mul(2).clamp(LOOKAHEAD, WINDOW));
-    let (mut buffer, mut out, mut at_start) = (vec![0; READ_SIZE], Vec::new(), true);
+    let mut buffer = vec![0; READ_SIZE];
+    let mut out = Vec::new();
+    let mut at_start = true;
     while max_bytes.is_none_or(|max| out.len() <= max) {
         let count = match input.read(&mut buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

@@ -73,11 +73,9 @@ fn key(label: &str) -> String {
 }
 
 fn strong() -> Vec<String> {
-    let (hex, upper, digits) = (
-        |n| run_of("0123456789abcdef", n),
-        |n| run_of("QPZRY9X8GF2TVDW0", n),
-        |n| run_of("123456789", n),
-    );
+    let hex = |n| run_of("0123456789abcdef", n);
+    let upper = |n| run_of("QPZRY9X8GF2TVDW0", n);
+    let digits = |n| run_of("123456789", n);
     let simple = [
         ("gh|o_", 36),
         ("gh|s_", 36),
@@ -392,7 +390,8 @@ fn json_lines_keep_their_order_and_endings_and_broken_ones_are_scanned() {
 }
 
 fn in_pieces(scanner: &Scanner, text: &[u8], size: usize) -> String {
-    let (mut stream, mut out) = (Stream::new(scanner, TextKind::Log), Vec::new());
+    let mut stream = Stream::new(scanner, TextKind::Log);
+    let mut out = Vec::new();
     text.chunks(size)
         .for_each(|piece| stream.push(piece, &mut out));
     stream.finish(&mut out);
@@ -401,7 +400,9 @@ fn in_pieces(scanner: &Scanner, text: &[u8], size: usize) -> String {
 
 #[test]
 fn escapes_colours_and_reads_hide_nothing() {
-    let (scanner, t, npm) = (scanner(), token(), format!("np{}_{}", 'm', alnum(36)));
+    let scanner = scanner();
+    let t = token();
+    let npm = format!("np{}_{}", 'm', alnum(36));
     assert_eq!(
         log(&format!("a\\n{npm} \x1b[1;31m{npm}")),
         format!("a\\n{MASK} \x1b[1;31m{MASK}")
@@ -438,10 +439,8 @@ fn escapes_colours_and_reads_hide_nothing() {
 #[test]
 fn a_yaml_block_is_masked_down_to_its_last_line() {
     let form = "- password: |\n    {}\n  user: bob\ntoken: >-\r\n {}\r\nsecret: |\nkey_base: |\n  shown\nsecrets: |\n  ${{ x }}\nend";
-    let (text, masked) = (
-        form.replace("{}", "one \"1\"\n\n     two"),
-        form.replace("{}", MASK),
-    );
+    let text = form.replace("{}", "one \"1\"\n\n     two");
+    let masked = form.replace("{}", MASK);
     for size in [1, 7, 4096] {
         assert_eq!(
             in_pieces(&scanner(), text.as_bytes(), size),
@@ -455,10 +454,8 @@ fn a_yaml_block_is_masked_down_to_its_last_line() {
 
 #[test]
 fn a_list_or_a_block_hides_no_name_inside_it() {
-    let (filler, aws) = (
-        "\"item\", ".repeat(50),
-        format!("aws_secret_access_key={}", alnum(40)),
-    );
+    let filler = "\"item\", ".repeat(50);
+    let aws = format!("aws_secret_access_key={}", alnum(40));
     assert_eq!(
         scanner()
             .find(
@@ -545,13 +542,11 @@ fn scanning_stops_with_the_budget() {
             self.0.read(buffer)
         }
     }
-    let (mut leaf, mut out) = (
-        Leaf(
-            std::io::Cursor::new(json!({ "text": "word ".repeat(4 << 20) }).to_string()),
-            0,
-        ),
-        Vec::new(),
+    let mut leaf = Leaf(
+        std::io::Cursor::new(json!({ "text": "word ".repeat(4 << 20) }).to_string()),
+        0,
     );
+    let mut out = Vec::new();
     filter(&scanner(), TextKind::Log, &mut leaf, &mut out, Some(300)).unwrap();
     assert!((1..=3).contains(&leaf.1), "{} reads", leaf.1);
     assert!(
@@ -603,7 +598,8 @@ fn random_value(rng: &mut Rng, depth: usize, planted: &[String]) -> Value {
 
 #[test]
 fn random_documents_lose_every_secret_and_nothing_else() {
-    let (scanner, secrets) = (scanner(), [strong(), vec![jwt(), KNOWN.into()]].concat());
+    let scanner = scanner();
+    let secrets = [strong(), vec![jwt(), KNOWN.into()]].concat();
     for seed in 0..600 {
         let rng = &mut Rng::with_seed(seed);
         let harmless = format!("{:#}", random_value(rng, 0, &[]));

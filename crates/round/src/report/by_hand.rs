@@ -35,7 +35,8 @@ pub struct ByHand<'a> {
 impl<'a> ByHand<'a> {
     /// `None` unless there is work to rescue, in a patch that we can read.
     pub fn of(run: &Run, inputs: &Inputs<'a>) -> Option<Self> {
-        let (plan, artifact) = (inputs.plan?, inputs.artifact?);
+        let plan = inputs.plan?;
+        let artifact = inputs.artifact?;
         let needs_artifact = run.outcome() == Outcome::Held
             || run
                 .suggested()
@@ -107,7 +108,8 @@ impl<'a> ByHand<'a> {
 
     fn download(&self) -> Option<String> {
         let home = self.plan.destination.home()?;
-        let (run, repository) = (home.run?.0, &home.repository);
+        let run = home.run?.0;
+        let repository = &home.repository;
         let name = text::shell_word(
             self.plan
                 .delivery
@@ -121,8 +123,11 @@ impl<'a> ByHand<'a> {
     }
 
     fn steps(&self) -> Option<Vec<String>> {
-        let (form, path) = (self.form?, self.path());
-        let (base, merge, digest) = (self.plan.base, self.plan.merge, self.digest.to_string());
+        let form = self.form?;
+        let path = self.path();
+        let base = self.plan.base;
+        let merge = self.plan.merge;
+        let digest = self.digest.to_string();
         let commits: Vec<_> = [base]
             .iter()
             .chain(&merge)

@@ -45,7 +45,8 @@ impl Report<'_> {
             Outcome::Stale | Outcome::NoPatch => "⚠️",
             _ => "❌",
         };
-        let (outcome, headline) = (self.outcome.name(), self.headline(|name| code(&clip(name))));
+        let outcome = self.outcome.name();
+        let headline = self.headline(|name| code(&clip(name)));
         let threads = self.thread_list();
         let room = match (&self.shown_change, &self.approved_by) {
             _ if self.suggested.is_some() => MAX_JOB_BYTES_BESIDE_CODE,
@@ -127,7 +128,8 @@ impl Report<'_> {
         }
         let mut items = Vec::new();
         for thread in &self.threads {
-            let (place, state) = (code(&clip(&thread.place())), thread.state());
+            let place = code(&clip(&thread.place()));
+            let state = thread.state();
             let mut item = format!("- {place}: {state} ([thread]({}))\n", thread.url);
             for line in thread.unposted.iter().flat_map(|quote| quote.lines()) {
                 item += &format!("  {line}\n");
@@ -157,7 +159,9 @@ impl Report<'_> {
         {
             notes += &format!("The fix is in #{}.\n", pull.number);
         }
-        if let (Some(login), Some(_)) = (&self.approved_by, self.commit) {
+        if let Some(login) = &self.approved_by
+            && self.commit.is_some()
+        {
             notes += &format!("{} approved this patch.\n", code(&clip(login)));
         }
         if !self.unlocked.is_empty() {
@@ -176,7 +180,8 @@ impl Report<'_> {
             );
         }
         if let (Some(head), Some(base)) = (self.replayed_onto, self.base) {
-            let (head, base) = (head.short(), base.short());
+            let head = head.short();
+            let base = base.short();
             notes += &format!(
                 "The branch moved to {head} meanwhile. The fix was merged onto that and judged again, but **the gate saw the older head**, {base}.\n"
             );
@@ -186,7 +191,9 @@ impl Report<'_> {
                 "This merges {parent}. Only what differs from the publisher's own merge is counted.\n"
             );
         }
-        if let (Some(plan), Some(task)) = (self.plan, self.task()) {
+        if let Some(plan) = self.plan
+            && let Some(task) = self.task()
+        {
             let failures = task.progress_after(self.outcome.round_end()).failures;
             if failures >= plan.policy.feedback.max_failures.get() {
                 let rounds = count(failures as usize, "round");
@@ -302,15 +309,14 @@ impl Report<'_> {
         }
         let mut lines = Vec::new();
         for (number, round) in (1..).zip(&self.rounds) {
-            let (commit, net, tests) =
-                (round.commit.short(), round.net_lines, round.test_net_lines);
+            let commit = round.commit.short();
+            let net = round.net_lines;
+            let tests = round.test_net_lines;
             lines.push(format!("| {number} | {commit} | {net} | {tests} |\n"));
         }
         let commit = self.commit.map_or("not pushed".into(), CommitId::short);
-        let (net, tests) = (
-            self.growth.net_lines.max(0),
-            self.growth.test_net_lines.max(0),
-        );
+        let net = self.growth.net_lines.max(0);
+        let tests = self.growth.test_net_lines.max(0);
         lines.push(format!("| this one | {commit} | {net} | {tests} |\n"));
         let lines = rows(&lines, MAX_TABLE_BYTES);
         format!("| Round | Commit | Net lines | In tests |\n| --- | --- | ---: | ---: |\n{lines}")
@@ -325,7 +331,9 @@ impl Report<'_> {
                 None => format!("{ADVISORY} It gave no known verdict."),
             };
         }
-        if let (Some(conversation), Some(task)) = (self.conversation, self.task()) {
+        if let Some(conversation) = self.conversation
+            && let Some(task) = self.task()
+        {
             text += &link_to_run(conversation, task);
         }
         if text.is_empty() {
@@ -337,7 +345,8 @@ impl Report<'_> {
 
 /// Findings that differ only in their path, in the order of their first.
 fn groups(findings: &[FindingView]) -> Vec<Vec<&FindingView>> {
-    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), BTreeMap::new());
+    let mut groups = Vec::<Vec<_>>::new();
+    let mut places = BTreeMap::new();
     for finding in findings {
         let key = (finding.rule, finding.level, &*finding.message);
         let place = *places.entry(key).or_insert_with(|| {

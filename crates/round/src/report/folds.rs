@@ -22,7 +22,8 @@ pub enum Piece<'a> {
 }
 
 pub fn split(html: &str) -> Vec<Piece<'_>> {
-    let (mut pieces, mut at) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut at = 0;
     for found in TAGS.iter().flat_map(|tags| tags.captures_iter(html)) {
         let whole = found.get_match();
         pieces.push(Piece::Text(&html[at..whole.start()]));

@@ -225,7 +225,8 @@ impl Writer {
             Tag::TableCell => self.line.markup("| "),
             Tag::Table(columns) => {
                 self.end_block();
-                (self.in_table, self.columns) = (true, columns.len());
+                self.in_table = true;
+                self.columns = columns.len();
             }
             Tag::CodeBlock(kind) => {
                 self.end_line();
@@ -416,7 +417,8 @@ fn capped(mut quote: String, cap: usize) -> String {
 
 /// Reads our own output back, as a forge would.
 pub fn is_inert(markdown: &str) -> bool {
-    let (mut in_code, mut prose) = (false, String::new());
+    let mut in_code = false;
+    let mut prose = String::new();
     let mut folds = Balance::default();
     for event in Parser::new_ext(
         markdown,

@@ -141,7 +141,8 @@ impl Status {
     }
 
     pub fn set_working(&mut self, on: &Conversation, task: &Task, summary: &str) {
-        let (summary, link) = (markdown::sentence(summary), link_to_run(on, task));
+        let summary = markdown::sentence(summary);
+        let link = link_to_run(on, task);
         self.set_notice(&format!(
             "### ⏳ patchgate working: the agent has started\n\n{summary}{link}"
         ));

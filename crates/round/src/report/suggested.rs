@@ -75,10 +75,8 @@ fn steps(patch: &str, plan: &Plan) -> String {
         "(cat ../fix.patch; echo; echo) | git apply --index --whitespace=nowarn &&\ngit commit -m {} &&\ngit push",
         shell_word(&subject)
     );
-    let (fence, commands) = (
-        markdown::fence_for(patch),
-        markdown::fenced(&commands, "sh"),
-    );
+    let fence = markdown::fence_for(patch);
+    let commands = markdown::fenced(&commands, "sh");
     format!(
         "{fence}diff\n{patch}{fence}\n\nRead it, save it as `../fix.patch`, and run:\n\n{commands}"
     )

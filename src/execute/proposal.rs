@@ -13,13 +13,13 @@ use patchgate_core::{patch, rules};
 use patchgate_round::artifact::WITHHELD;
 use patchgate_round::run::{Ending, Run};
 
-use super::account::{Account, Cause};
+use super::account::{Account, Concern};
 use super::activity::Activity;
 use super::capture::Context;
 use super::earlier::EarlierEdits;
 use super::{Session, credentials, message};
 
-pub struct Offer {
+pub struct Proposal {
     /// The whole work tree, and what it took to read that.
     pub files: TreeId,
     pub context: Context,
@@ -41,7 +41,7 @@ impl Session<'_> {
         Activity::read(&self.capture.git.work_tree, self.judge.plan, &self.before)
     }
 
-    pub(super) fn offer(&mut self) -> Result<Offer> {
+    pub(super) fn proposal(&mut self) -> Result<Proposal> {
         let plan = self.judge.plan;
         let git = &self.capture.git;
         let mut activity = self.activity();
@@ -74,7 +74,7 @@ impl Session<'_> {
         self.account_for_doubts(store, &activity, &snapshot, &changed, &mut account);
         self.account_for_leftovers(&activity, snapshot.tree, &mut account)?;
         if let Err(note) = self.answer_file.update(work) {
-            account.add(Cause::UnreadableAnswer, note);
+            account.add(Concern::UnreadableAnswer, note);
         }
 
         let written = self.message_file.read(work);
@@ -90,12 +90,12 @@ impl Session<'_> {
         if !patch.is_empty() && plan.policy.levels.of(rules::SECRET) == Level::Error {
             let (tree, message) =
                 self.without_credentials(fix, &message, &judgement, &mut account)?;
-            if account.has(Cause::Credential) {
+            if account.has(Concern::Credential) {
                 fix = tree;
                 patch = self.patch(fix, message, &activity)?;
             }
         }
-        Ok(Offer {
+        Ok(Proposal {
             files: snapshot.tree,
             context,
             fix,
@@ -125,7 +125,7 @@ impl Session<'_> {
         if rules::holds_credential(self.judge.scanner, message.as_bytes()) {
             message = &plan.policy.commit.default_message;
             let note = format!("the message holds a credential, and is left out of {WITHHELD}");
-            account.add(Cause::Credential, Warning::new(note, hint));
+            account.add(Concern::Credential, Warning::new(note, hint));
         }
         let paths: BTreeSet<BString> = match judgement.review() {
             Some(review) => review
@@ -144,7 +144,7 @@ impl Session<'_> {
         }
         for path in &paths {
             let note = format!("`{path}` adds a credential, and is left out of {WITHHELD}");
-            account.add(Cause::Credential, Warning::new(note, hint));
+            account.add(Concern::Credential, Warning::new(note, hint));
         }
         let mut undo = git.undoing(plan.base.0, fix)?;
         undo.retain(|path, _| paths.contains(path));
@@ -168,10 +168,8 @@ impl Session<'_> {
     /// How the planned merge, as `publish` will make it, differs from the base where it is clean.
     fn merged_entries(&self, activity: &Activity) -> Result<Edits> {
         let plan = self.judge.plan;
-        let (Some(planned), true) = (
-            plan.merge,
-            activity.did_planned_merge || activity.tried_planned_merge,
-        ) else {
+        let was_tried = activity.did_planned_merge || activity.tried_planned_merge;
+        let Some(planned) = plan.merge.filter(|_| was_tried) else {
             return Ok(Edits::new());
         };
         let store = &mut self.capture.git.store()?;
@@ -206,7 +204,7 @@ impl Session<'_> {
     /// hand relies on this for its parents.
     fn merged_commit(&self, activity: &Activity) -> Option<CommitId> {
         let plan = self.judge.plan;
-        let (Some(planned), true) = (plan.merge, activity.did_planned_merge) else {
+        let Some(planned) = plan.merge.filter(|_| activity.did_planned_merge) else {
             return activity.merged;
         };
         let mut store = self.capture.git.store().ok()?;

@@ -8,7 +8,7 @@ use patchgate_core::git::{self, Entry, Store, TreeId, lines, tree};
 
 /// What became of a file that differs between two trees, called the base and the other.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Side {
+pub enum Likeness {
     /// It has all that only the base has, and nothing that only the other has.
     Base,
     /// It lacks some of the base's, as after an edit.
@@ -18,47 +18,56 @@ pub enum Side {
 }
 
 /// For each path of the change from `old` to `new`. `Other` means that `work` has that change.
-pub fn of_change(store: &mut Store, old: TreeId, new: TreeId, work: TreeId) -> Result<Vec<Side>> {
+pub fn of_change(
+    store: &mut Store,
+    old: TreeId,
+    new: TreeId,
+    work: TreeId,
+) -> Result<Vec<Likeness>> {
     compare(store, [old, new], [old, new, work])
 }
 
 /// For each path that differs `between` two trees. `trees` are the base's, the other and the work's.
-pub fn compare(store: &mut Store, between: [TreeId; 2], trees: [TreeId; 3]) -> Result<Vec<Side>> {
-    let mut sides = Vec::new();
+pub fn compare(
+    store: &mut Store,
+    between: [TreeId; 2],
+    trees: [TreeId; 3],
+) -> Result<Vec<Likeness>> {
+    let mut found = Vec::new();
     for delta in git::diff(store, between[0], between[1])? {
         let [base, other, work] = trees.map(|root| tree::lookup(store, root, &delta.path));
         let [base, other, work] =
             [base?, other?, work?].map(|entry| entry.filter(|entry| !entry.is_folder()));
         if base != other {
-            sides.push(side(store, base, other, work)?);
+            found.push(of_file(store, base, other, work)?);
         }
     }
-    Ok(sides)
+    Ok(found)
 }
 
-pub fn side(
+pub fn of_file(
     store: &mut Store,
     base: Option<Entry>,
     other: Option<Entry>,
     work: Option<Entry>,
-) -> Result<Side> {
+) -> Result<Likeness> {
     if work == base {
-        return Ok(Side::Base);
+        return Ok(Likeness::Base);
     }
     if work == other {
-        return Ok(Side::Other);
+        return Ok(Likeness::Other);
     }
     let (Some(base), Some(other), Some(work)) = (base, other, work) else {
-        return Ok(Side::Edited);
+        return Ok(Likeness::Edited);
     };
     if base.mode != other.mode && work.mode == other.mode {
-        return Ok(Side::Other);
+        return Ok(Likeness::Other);
     }
     if ![base, other, work]
         .iter()
         .all(|entry| entry.mode.is_regular())
     {
-        return Ok(Side::Edited);
+        return Ok(Likeness::Edited);
     }
     let texts = [
         store.blob(base.id)?,
@@ -79,10 +88,12 @@ pub fn side(
             counts.entry(line).or_default()[version] += 1;
         }
     }
-    let (mut kept, mut lost, mut absent) = (0, 0, 0);
+    let mut kept = 0;
+    let mut lost = 0;
+    let mut absent = 0;
     for [in_base, in_other, in_work] in counts.into_values() {
         if in_other > in_base && in_work > in_base {
-            return Ok(Side::Other);
+            return Ok(Likeness::Other);
         } else if in_other > in_base {
             absent += 1;
         } else if in_base > in_other && in_work > in_other {
@@ -92,8 +103,8 @@ pub fn side(
         }
     }
     Ok(match (kept, lost, absent) {
-        (0, 1.., 0) => Side::Other,
-        (0, 0, 0) | (_, 1.., _) => Side::Edited,
-        _ => Side::Base,
+        (0, 1.., 0) => Likeness::Other,
+        (0, 0, 0) | (_, 1.., _) => Likeness::Edited,
+        _ => Likeness::Base,
     })
 }
