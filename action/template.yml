@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: "plan, execute, publish, finish, check or lint."
+    description: "plan, execute, publish, finish, check or lint. Without a `format`, lint prints annotations."
     required: true
   token:
     description: "plan, publish: the push token. Giving it to execute is an error."

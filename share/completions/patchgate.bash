@@ -388,7 +388,7 @@ _patchgate() {
             return 0
             ;;
         patchgate__subcmd__generate)
-            opts="-h --verbose --help bash zsh fish man reference schema"
+            opts="-h --verbose --help bash zsh fish man reference schema action action-flags"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

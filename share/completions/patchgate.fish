@@ -37,7 +37,7 @@ complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "lint" -d 'Check
 complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "redact" -d 'Mask credentials in a log, a transcript or source text'
 complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "init" -d 'Write a policy file and ready workflows'
 complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "doctor" -d 'Check a repository\'s set-up on the forge, writing nothing'
-complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "generate" -d 'Print shell completions, the man page, the command reference or the policy\'s JSON Schema'
+complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "generate" -d 'Print shell completions, the man page, the command reference, the policy\'s JSON Schema or the Action\'s inputs'
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l pr -d 'Plan a fix on this pull request [default: from the Actions event]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l issue -d 'Plan a new branch and pull request for this issue' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l repository -d 'The trusted repository' -r

@@ -162,10 +162,10 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
         }
         Err(stop) => (Verdict::CommandFailed, Run::stopped(stop), None),
     };
-    run.end = match verdict {
-        Verdict::NeedsHuman => run.end.unfinished(Unfinished::NeedsHuman),
-        Verdict::NoAnswer => run.end.unfinished(Unfinished::NoAnswer),
-        _ => run.end,
+    run.ending = match verdict {
+        Verdict::NeedsHuman => run.ending.unfinished(Unfinished::NeedsHuman),
+        Verdict::NoAnswer => run.ending.unfinished(Unfinished::NoAnswer),
+        _ => run.ending,
     };
     let own_report = match read_regular(
         &session.runner.scratch.path().join(REPORT),
@@ -397,9 +397,9 @@ impl<'a> Session<'a> {
         if self.answer_file.answer().is_some_and(Answer::needs_human) {
             return Some(Verdict::NeedsHuman);
         }
-        match &last?.ending {
-            ending if ending.is_success() => None,
-            ending if ending.was_stopped() => Some(Verdict::TimedOut),
+        match &last?.end {
+            end if end.is_success() => None,
+            end if end.was_stopped() => Some(Verdict::TimedOut),
             _ => Some(Verdict::CommandFailed),
         }
     }

@@ -320,7 +320,7 @@ fn the_lint_gets_the_repositorys_own_actions_and_no_link() {
 }
 
 /// Adds files below `.github/` to a sound set-up that has an environment which any branch can use.
-fn site_with(files: &[(&str, &str)]) -> Site {
+fn site_with<T: AsRef<str>>(files: &[(T, T)]) -> Site {
     let site = Site::new("autofix");
     site.settings().environments.push(Environment {
         name: "open",
@@ -330,7 +330,7 @@ fn site_with(files: &[(&str, &str)]) -> Site {
     for (path, text) in files {
         site.forge
             .world
-            .write(&format!("repo/.github/{path}"), text);
+            .write(&format!("repo/.github/{}", path.as_ref()), text.as_ref());
     }
     site.push("");
     site
@@ -345,8 +345,7 @@ fn a_job_is_seen_however_it_starts_the_program() {
         ("upper.YML", "patchgate publish"),
         ("echo.yml", "echo patchgate publish"),
     ];
-    let site = site_with(&[]);
-    for (file, script) in scripts {
+    let files = scripts.map(|(file, script)| {
         let workflow = format!(
             "on: workflow_run
 jobs:
@@ -357,10 +356,9 @@ jobs:
         run: |
           {script}"
         );
-        let path = format!("repo/.github/workflows/{file}");
-        site.forge.world.write(&path, workflow);
-    }
-    site.push("");
+        (format!("workflows/{file}"), workflow)
+    });
+    let site = site_with(&files);
     let seen = ["variable.yml", "spaces.yml", "continued.yml", "upper.YML"];
     assert_text(&site.found("", "unknown"), &seen, &["echo.yml"]);
     assert_text(&site.problems(), &["read the push secret in `open`"], &[]);
