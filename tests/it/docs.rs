@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use crate::support::World;
 
-fn read(path: &str) -> String {
+pub fn read(path: &str) -> String {
     std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).expect(path)
 }
 
@@ -14,6 +16,8 @@ fn generated_files_are_current() {
     for (what, path) in [
         ("reference", "docs/commands.md"),
         ("schema", "share/patchgate.schema.json"),
+        ("action", "action.yml"),
+        ("action-flags", "action/flags.sh"),
         ("man", "share/patchgate.1"),
         ("bash", "share/completions/patchgate.bash"),
         ("zsh", "share/completions/_patchgate"),
@@ -31,7 +35,7 @@ fn generated_files_are_current() {
 }
 
 #[test]
-fn every_rule_and_policy_key_is_in_the_manual() {
+fn every_rule_is_in_the_manual() {
     let id = regex::Regex::new(r#"(?:RuleId|Self)\("([a-z-]+)"\)"#).unwrap();
     let mut source = read("crates/core/src/finding.rs");
     let folder = format!("{}/crates/core/src/rules", env!("CARGO_MANIFEST_DIR"));
@@ -48,81 +52,55 @@ fn every_rule_and_policy_key_is_in_the_manual() {
         .map(str::to_owned)
         .collect();
     assert_eq!(in_code, in_manual);
-
-    let (schema, manual): (serde_json::Value, _) = (
-        serde_json::from_str(&read("share/patchgate.schema.json")).unwrap(),
-        read("docs/policy.md"),
-    );
-    let tables = schema["$defs"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter(|(name, _)| *name != "Levels")
-        .map(|(_, table)| table)
-        .chain([&schema]);
-    for key in tables
-        .filter_map(|table| table["properties"].as_object())
-        .flat_map(|keys| keys.keys())
-    {
-        assert!(manual.contains(key), "docs/policy.md lacks {key}");
-    }
-    let world = World::new("");
-    world.write(
-        "p.toml",
-        manual
-            .split("```toml\n")
-            .nth(1)
-            .unwrap()
-            .split("```")
-            .next()
-            .unwrap(),
-    );
-    world.check_text("", "--policy ../p.toml").is("no-change");
 }
 
-fn sections_of_the_action(reference: &str) -> String {
-    let commands = ["plan", "execute", "check", "publish", "finish", "lint"];
-    let sections = reference.split("\n## ");
-    sections
-        .filter(|text| commands.iter().any(|name| text.starts_with(name)))
-        .collect()
+/// The keys that `schema` has at `path` and below, and that `example` lacks there.
+fn missing_keys(root: &Value, schema: &Value, example: &Value, path: &str) -> Vec<String> {
+    let schema = match schema["$ref"].as_str() {
+        // A profile has the policy's own keys, and those of [levels] are the rules.
+        Some("#" | "#/$defs/Levels") => return Vec::new(),
+        Some(reference) => root.pointer(&reference[1..]).unwrap(),
+        None => schema,
+    };
+    let mut missing = Vec::new();
+    for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
+        match example.get(key) {
+            Some(value) => {
+                missing.extend(missing_keys(root, inner, value, &format!("{path}{key}.")))
+            }
+            None => missing.push(format!("{path}{key}")),
+        }
+    }
+    // A table whose keys the user names needs one such key as an example.
+    let of_any_name = &schema["additionalProperties"];
+    if of_any_name.is_object() {
+        let path = format!("{path}NAME");
+        match example.as_object().and_then(|table| table.values().next()) {
+            Some(value) => missing.extend(missing_keys(root, of_any_name, value, &(path + "."))),
+            None => missing.push(path),
+        }
+    }
+    missing
 }
 
 #[test]
-fn the_action_has_an_input_for_every_flag() {
-    let (action, script, reference) = (
-        read("action.yml"),
-        read("action/run.sh"),
-        read("docs/commands.md"),
-    );
-    let from_the_runner = [
-        "out",
-        "sarif",
-        "run-id",
-        "artifact-name",
-        "repo",
-        "server-url",
-        "api-url",
-        "graphql-url",
-        "help",
-    ];
-    let flags = regex::Regex::new(r"(?m)^ +--([a-z-]+)").unwrap();
-    for flag in flags
-        .captures_iter(&sections_of_the_action(&reference))
-        .map(|flag| flag[1].to_owned())
-        .filter(|flag| !from_the_runner.contains(&&**flag))
-    {
-        assert!(
-            action.contains(&format!("${{{{ inputs.{flag} }}}}"))
-                && script.split([' ', ';']).any(|word| word == flag),
-            "--{flag}"
-        );
+fn every_policy_key_is_in_its_table_of_the_manuals_example() {
+    let manual = read("docs/policy.md");
+    let (_, rest) = manual.split_once("```toml\n").unwrap();
+    let (as_written, _) = rest.split_once("```").unwrap();
+    // A key without a default is shown as a comment.
+    let with_every_key = as_written.replace("\n# ", "\n");
+
+    let schema: Value = serde_json::from_str(&read("share/patchgate.schema.json")).unwrap();
+    let example: Value = toml::from_str(&with_every_key).unwrap();
+    let missing = missing_keys(&schema, &schema, &example, "");
+    assert!(missing.is_empty(), "docs/policy.md lacks {missing:?}");
+
+    let world = World::new("");
+    for policy in [as_written, &with_every_key] {
+        world.write("p.toml", policy);
+        world.check_text("", "--policy ../p.toml").is("no-change");
     }
-    assert!(
-        !action
-            .lines()
-            .any(|line| line.trim_start().starts_with("run: ") && line.contains("${{"))
-    );
 }
 
 #[test]
