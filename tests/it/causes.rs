@@ -87,12 +87,12 @@ fn a_replayed_fix_that_is_suggested_says_so() {
 fn a_private_fork_gets_suggestions_or_a_remedy_that_can_work() {
     let forge = Forge::with_closed_fork();
     forge.api().pulls[0]["maintainer_can_modify"] = true.into();
-    for _ in 0..20 {
-        forge.hub.once(
-            |request| request.path.starts_with("/contrib/"),
-            |_, _| Reply::new(404, "Repository not found."),
-        );
-    }
+    forge.hub.proxy(
+        |request, real| match request.path.starts_with("/contrib/") {
+            true => Reply::new(404, "Repository not found."),
+            false => real(request),
+        },
+    );
     let stopped = forge.try_plan("--pr 1");
     stopped
         .is("failed")

@@ -145,7 +145,8 @@ fn plan_fails_early() {
     forge
         .try_plan("--pr 1")
         .is("failed")
-        .says("no write access");
+        .says("denied to bot")
+        .says("--on-unpushable suggest");
 }
 
 #[test]

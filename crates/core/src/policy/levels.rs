@@ -27,15 +27,13 @@ pub(crate) const ADJUSTABLE: [(&str, Level); 12] = [
     ("build-script", Level::Warn),
 ];
 /// The rules that guard the commit itself, and have no level.
-pub(crate) const FIXED: [&str; 10] = [
+pub(crate) const FIXED: [&str; 8] = [
     "approval",
     "base-mismatch",
     "conflict-marker",
-    "flattened-merge",
     "lease",
     "limit",
     "malformed-patch",
-    "policy-file",
     "target",
     "unsafe-path",
 ];

@@ -241,6 +241,8 @@ mod tests {
             .partition(|rule| rule.applies == Applies::ByPolicy);
         let names = Vec::from_iter(adjustable.iter().map(|rule| rule.id.0));
         assert_eq!(names, ADJUSTABLE.map(|(name, _)| name));
-        assert!(fixed.iter().all(|rule| FIXED.contains(&rule.id.0)));
+        // The guard of the policy file reports under the name of a rule that has a level.
+        let is_known = |name| FIXED.contains(&name) || name == "protected-path";
+        assert!(fixed.iter().all(|rule| is_known(rule.id.0)));
     }
 }

@@ -58,8 +58,9 @@ impl Publisher<'_> {
             &mut run.warnings,
         );
         let report = StatusChange::report(&run, &inputs, self.comment);
-        run.told.is_reported = report.is_none();
+        let warnings = run.warnings.len();
         perform(server, report, &mut run.told, &mut run.warnings);
+        run.told.is_reported |= run.warnings.len() == warnings && run.told.failure.is_none();
         run
     }
 
