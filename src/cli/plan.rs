@@ -231,7 +231,10 @@ impl Args {
             (Ok(trigger), None) => Ok(trigger),
             // Only a task needs more of the event than the number.
             (Err(_), Some(_)) if self.task.is_none() => Ok(Trigger::Other),
-            (Err(cause), Some(_)) => Err(UsageError::new(cause, "Check GITHUB_EVENT_PATH.")),
+            (Err(cause), Some(_)) => Err(UsageError::new(
+                cause,
+                "Set both variables as Actions does.",
+            )),
             (Err(cause), None) => Err(UsageError::new(cause, NAME_ONE)),
         }
     }
@@ -320,14 +323,17 @@ fn run_id() -> Option<RunId> {
 }
 
 fn read_event() -> Result<Trigger, String> {
-    let Some(path) = files::variable("GITHUB_EVENT_PATH") else {
-        return Ok(Trigger::Terminal);
+    let name = files::variable("GITHUB_EVENT_NAME");
+    let (name, path) = match (name, files::variable("GITHUB_EVENT_PATH")) {
+        (Some(name), Some(path)) => (name, path),
+        (None, None) => return Ok(Trigger::Terminal),
+        (Some(_), None) => return Ok(Trigger::Other),
+        (None, Some(_)) => return Err("GITHUB_EVENT_PATH is set without GITHUB_EVENT_NAME".into()),
     };
     let unreadable =
         |cause: &dyn std::error::Error| format!("cannot read the event in {path}: {cause}");
     let bytes = std::fs::read(&path).map_err(|error| unreadable(&error))?;
     let (json, _) = text::decode(&bytes);
-    let name = files::variable("GITHUB_EVENT_NAME").unwrap_or_default();
     Trigger::parse(&name, &json).map_err(|error| unreadable(&error))
 }
 

@@ -237,12 +237,13 @@ impl PullState {
     fn check_open(&self) -> Result<(), Finding> {
         let pull = format!("pull request #{}", self.link.number);
         let reopen = "Reopen it, or put the fix in a new pull request.";
+        let anew = "Put the fix in a new pull request.";
         let (message, hint, cause) = match (self.status, &self.head) {
-            (PullStatus::Merged, _) => (format!("{pull} is merged"), reopen, Cause::Merged),
+            (PullStatus::Merged, _) => (format!("{pull} is merged"), anew, Cause::Merged),
             (PullStatus::Closed, _) => (format!("{pull} is closed"), reopen, Cause::Closed),
             (PullStatus::Open, HeadRepository::Deleted) => (
                 format!("the fork behind {pull} was deleted"),
-                "Put the fix in a new pull request.",
+                anew,
                 Cause::Closed,
             ),
             (PullStatus::Open, _) => return Ok(()),

@@ -157,7 +157,11 @@ impl Trigger {
 
     /// Whether somebody chose this very issue or pull request.
     pub fn is_choice(&self) -> bool {
-        !matches!(self, Self::RunEnded(_) | Self::Other)
+        match self {
+            Self::Terminal | Self::Dispatch { .. } => true,
+            Self::Comment(..) | Self::Review(..) | Self::Label(_) | Self::Change(_) => true,
+            Self::RunEnded(_) | Self::Other => false,
+        }
     }
 
     pub fn comment(&self) -> Option<&Comment> {
