@@ -9,8 +9,6 @@ mod named;
 mod private_key;
 mod shapes;
 mod stream;
-#[cfg(test)]
-mod tests;
 mod yaml;
 
 use std::ops::Range;

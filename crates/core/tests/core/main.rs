@@ -6,6 +6,7 @@ mod dependencies;
 mod judge;
 mod patches;
 mod rules;
+mod secrets;
 mod support;
 mod target;
 mod test_files;

@@ -1,10 +1,10 @@
-//! The acceptance cases. Every credential here is assembled at run time.
+//! Finding and redacting credentials. Every credential here is assembled at run time.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{KnownValue, MASK, Scanner, Stream, TextKind, filter};
+use patchgate_core::secrets::{KnownValue, MASK, Scanner, Stream, TextKind, filter};
 
 const KNOWN: &str = "Kn0wn/v@l\"ue+'&<x>y?z~~";
 
@@ -249,7 +249,7 @@ fn ordinary_text_comes_out_byte_for_byte() {
 #[test]
 fn a_known_value_is_found_in_its_encodings() {
     let quoted = |text: &str| json!(text).to_string();
-    let hex = crate::text::hex(KNOWN.as_bytes());
+    let hex = patchgate_core::text::hex(KNOWN.as_bytes());
     let mut forms = vec![
         KNOWN.into(),
         quoted(KNOWN),
