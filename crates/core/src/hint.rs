@@ -77,21 +77,3 @@ impl<T: AsRef<str>> From<T> for Hint {
         Self::new(text.as_ref())
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::Hint;
-
-    #[test]
-    fn only_a_flag_is_shown_as_an_input() {
-        let hint = Hint::new("Leave `--odd.txt` alone, or pass ").flag("allow", "a/");
-        assert_eq!(
-            hint.to_string(),
-            "Leave `--odd.txt` alone, or pass `--allow a/`"
-        );
-        assert_eq!(
-            hint.for_a_workflow(),
-            "Leave `--odd.txt` alone, or pass the workflow input `allow: a/`"
-        );
-    }
-}

@@ -3,7 +3,9 @@
 mod budgets;
 mod build_scripts;
 mod dependencies;
+mod hints;
 mod judge;
+mod line_counts;
 mod patches;
 mod rules;
 mod secrets;
