@@ -47,15 +47,8 @@ impl<'a> Artifact<'a> {
     pub fn of(job: &'a WorkflowJob) -> Self {
         let mut commands: Vec<(&Node, Simple)> = Vec::new();
         for step in job.steps() {
-            let script = step
-                .get("run")
-                .and_then(|script| shell::commands(script.text()).ok());
-            commands.extend(
-                script
-                    .into_iter()
-                    .flatten()
-                    .map(|command| (&**step, command)),
-            );
+            let script = shell::commands(step.text_of("run")).unwrap_or_default();
+            commands.extend(script.into_iter().map(|command| (&**step, command)));
         }
         let mut artifact = Self {
             job,

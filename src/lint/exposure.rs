@@ -90,19 +90,13 @@ pub fn untrusted_step(
 }
 
 pub fn is_privileged(job: &WorkflowJob) -> bool {
-    let triggers = job.entry.triggers();
-    triggers
-        .iter()
-        .any(|event| PRIVILEGED_EVENTS.contains(event))
+    job.entry.has_any_trigger(PRIVILEGED_EVENTS)
 }
 
 /// A token for GitHub that the job gets beside its own. Whether it may write cannot be seen.
 pub fn stored_token(job: &WorkflowJob) -> Option<String> {
     for step in job.steps() {
-        let action = step
-            .get("uses")
-            .map(|uses| action_name(uses.text()))
-            .unwrap_or_default();
+        let action = action_name(step.text_of("uses"));
         // Without a token of ours, Claude's Action fetches one of its own App.
         let logs_in = action == "anthropics/claude-code-action"
             && step.at(&["with", "github_token"]).is_none();
@@ -111,11 +105,9 @@ pub fn stored_token(job: &WorkflowJob) -> Option<String> {
         }
         let maps = job.environments(step).chain(step.get("with"));
         let keyed = maps.flat_map(|map| TOKEN_KEYS.iter().filter_map(|key| map.get(key)));
-        let of_checkout = if action == "actions/checkout" {
-            step.at(&["with", "token"])
-        } else {
-            None
-        };
+        let of_checkout = step
+            .at(&["with", "token"])
+            .filter(|_| action == "actions/checkout");
         for value in keyed.chain(of_checkout) {
             for reference in expression::references(value.text(), false) {
                 if let ["secrets", name] = reference.parts()[..]
@@ -186,7 +178,7 @@ fn names_own_commit(rev: &str) -> bool {
 
 /// A release job often shares its file with the tests, and picks its event or its ref in `if`.
 fn is_kept_from_pulls(job: &Node) -> bool {
-    let condition = job.get("if").map_or("", |node| node.text());
+    let condition = job.text_of("if");
     let picks = expression::references(condition, true).iter().any(|found| {
         matches!(
             found.parts()[..],

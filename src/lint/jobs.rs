@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::Diagnostic;
 use super::expression::{self, ANY, Reference};
 use super::yaml::{self, Node};
-use super::{Diagnostic, Place};
 use crate::files;
 
 /// GitHub allows ten levels of reusable workflows, and 50 of them in a run.
@@ -21,15 +21,8 @@ pub struct Workflow {
 impl Workflow {
     pub fn read(file: &Path) -> Result<Rc<Self>, Diagnostic> {
         let unreadable = |line, cause: String| {
-            Diagnostic::error(
-                "unreadable",
-                Place {
-                    file: file.into(),
-                    line,
-                },
-                cause,
-                "Fix the file; what cannot be read cannot be checked.",
-            )
+            let hint = "Fix the file; what cannot be read cannot be checked.";
+            Diagnostic::error("unreadable", file, line, &cause, hint)
         };
         let source = files::read_document(file).map_err(|error| unreadable(1, error.message))?;
         let root = yaml::parse(&source)
@@ -42,6 +35,10 @@ impl Workflow {
 
     pub fn triggers(&self) -> Vec<&str> {
         self.root.get("on").map(|on| on.names()).unwrap_or_default()
+    }
+
+    pub fn has_any_trigger(&self, events: &[&str]) -> bool {
+        self.triggers().iter().any(|event| events.contains(event))
     }
 
     /// The folder that `./` in a `uses` stands for.
@@ -65,11 +62,8 @@ pub struct WorkflowJob {
 }
 
 impl WorkflowJob {
-    pub fn place(&self, line: usize) -> Place {
-        Place {
-            file: self.workflow.file.clone(),
-            line,
-        }
+    pub fn error(&self, rule: &'static str, line: usize, message: &str, hint: &str) -> Diagnostic {
+        Diagnostic::error(rule, &self.workflow.file, line, message, hint)
     }
 
     pub fn steps(&self) -> &[Rc<Node>] {
@@ -114,11 +108,7 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn add(&mut self, workflow: &Rc<Workflow>, entry: &Rc<Workflow>, caller: Option<usize>) {
-        for (key, node) in workflow
-            .root
-            .get("jobs")
-            .map_or(&[][..], |jobs| jobs.pairs())
-        {
+        for (key, node) in workflow.root.pairs_of("jobs") {
             let index = self.all.len();
             self.all.push(WorkflowJob {
                 workflow: workflow.clone(),
@@ -134,13 +124,10 @@ impl Jobs {
                 continue;
             };
             if self.callers(index).count() > MAX_DEPTH || index > MAX_JOBS {
-                let place = self.all[index].place(uses.line);
-                self.findings.push(Diagnostic::error(
-                    "unreadable",
-                    place,
-                    "reusable workflows call each other too deeply",
-                    "Remove the loop.",
-                ));
+                let message = "reusable workflows call each other too deeply";
+                let error =
+                    self.all[index].error("unreadable", uses.line, message, "Remove the loop.");
+                self.findings.push(error);
                 continue;
             }
             match Workflow::read(&workflow.repository().join(path)) {
@@ -277,10 +264,8 @@ impl Jobs {
     }
 
     pub fn inherits(&self, index: usize) -> bool {
-        self.all[index]
-            .node
-            .get("secrets")
-            .is_some_and(|secrets| secrets.text().eq_ignore_ascii_case("inherit"))
+        let secrets = self.all[index].node.text_of("secrets");
+        secrets.eq_ignore_ascii_case("inherit")
     }
 }
 

@@ -52,10 +52,11 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    fn error(rule: &'static str, place: Place, message: impl Into<String>, hint: &str) -> Self {
+    fn error(rule: &'static str, file: &Path, line: usize, message: &str, hint: &str) -> Self {
+        let file = file.into();
         Self {
             level: Level::Error,
-            place,
+            place: Place { file, line },
             rule,
             message: message.into(),
             hint: hint.into(),
@@ -92,10 +93,10 @@ pub fn lint(paths: &[PathBuf], policy: &Policy) -> Result<Linted, UsageError> {
         .collect::<Result<Vec<_>, _>>()?
         .concat()
     {
-        Workflow::read(&file).map_or_else(
-            |finding| findings.push(finding),
-            |workflow| workflows.push(workflow),
-        );
+        match Workflow::read(&file) {
+            Ok(workflow) => workflows.push(workflow),
+            Err(finding) => findings.push(finding),
+        }
     }
     // A reusable workflow is judged as its callers use it, and alone only if none of them is here.
     workflows.sort_by_key(|workflow| workflow.triggers() == ["workflow_call"]);
@@ -118,17 +119,10 @@ pub fn lint(paths: &[PathBuf], policy: &Policy) -> Result<Linted, UsageError> {
     if (publish_jobs == 0 || execute_jobs == 0)
         && !findings.iter().any(|finding| finding.rule == "no-split")
     {
-        let place = Place {
-            file: paths.first().cloned().unwrap_or_default(),
-            line: 1,
-        };
+        let path = paths.first().cloned().unwrap_or_default();
+        let message = "there is no pair of an execute and a publish job to check";
         let hint = "`patchgate init` writes a pair. For the Action under another name, set `actions` under [lint] in the policy.";
-        findings.push(Diagnostic::error(
-            "no-split",
-            place,
-            "there is no pair of an execute and a publish job to check",
-            hint,
-        ));
+        findings.push(Diagnostic::error("no-split", &path, 1, message, hint));
     }
     findings.sort();
     findings.dedup_by(|a, b| (&a.place, a.rule) == (&b.place, b.rule));

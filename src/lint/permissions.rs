@@ -55,9 +55,9 @@ pub fn writes(permissions: &Node) -> impl Iterator<Item = Grant<'_>> {
 pub fn check_read_only(jobs: &Jobs, index: usize, policy: &Policy) -> Vec<Diagnostic> {
     let Some((owner, permissions)) = of(jobs, index) else {
         let job = &jobs.all[index];
-        return vec![Diagnostic::error(
+        return vec![job.error(
             "write-permission",
-            job.place(job.key.line),
+            job.key.line,
             "the untrusted job has the repository's default permissions, which may include writing",
             "Give that job `permissions: { contents: read }`.",
         )];
@@ -72,13 +72,8 @@ pub fn check_read_only(jobs: &Jobs, index: usize, policy: &Policy) -> Vec<Diagno
             }
             _ => "Give that job `permissions: { contents: read }`.",
         };
-        let message = format!("the untrusted job has `{grant}`");
-        Some(Diagnostic::error(
-            "write-permission",
-            owner.place(grant.level.line),
-            message,
-            hint,
-        ))
+        let message = &format!("the untrusted job has `{grant}`");
+        Some(owner.error("write-permission", grant.level.line, message, hint))
     };
     writes(permissions).filter_map(finding).collect()
 }

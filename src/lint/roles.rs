@@ -143,8 +143,7 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
     });
     let is_local_copy = local
         .as_ref()
-        .and_then(|action| action.root.get("name"))
-        .is_some_and(|name| name.text() == "patchgate");
+        .is_some_and(|action| action.root.text_of("name") == "patchgate");
     if is_our_action(uses.text(), policy) || is_local_copy {
         let command = step
             .at(&["with", "command"])
@@ -152,7 +151,7 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
             .unwrap_or_default();
         let role = of_word(&command)
             .or((!matches!(command.as_str(), "check" | "lint")).then_some(Use::Unknown));
-        let inputs = step.get("with").into_iter().flat_map(|with| with.pairs());
+        let inputs = step.pairs_of("with").iter();
         let inputs = inputs.map(|(name, value)| (name.text().to_lowercase(), value.clone()));
         return vec![Call {
             line: uses.line,
@@ -183,14 +182,11 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
 }
 
 fn of_word(word: &str) -> Option<Use> {
-    [
-        ("plan", Use::Plan),
-        // Like `plan`, it holds a token and reads no artifact.
-        ("finish", Use::Plan),
-        ("execute", Use::Execute),
-        ("publish", Use::Publish),
-    ]
-    .into_iter()
-    .find(|(name, _)| *name == word)
-    .map(|(_, role)| role)
+    match word {
+        // Like `plan`, `finish` holds a token and reads no artifact.
+        "plan" | "finish" => Some(Use::Plan),
+        "execute" => Some(Use::Execute),
+        "publish" => Some(Use::Publish),
+        _ => None,
+    }
 }

@@ -107,8 +107,7 @@ struct Inspection<'a> {
 
 impl Inspection<'_> {
     fn error(&mut self, rule: &'static str, line: usize, message: &str, fix: &str) {
-        self.findings
-            .push(Diagnostic::error(rule, self.job.place(line), message, fix));
+        self.findings.push(self.job.error(rule, line, message, fix));
     }
 
     fn step(&mut self, step: &Node) {
@@ -184,7 +183,7 @@ impl Inspection<'_> {
         match name.as_str() {
             _ if is_our_action(uses.text(), self.policy) => {
                 input("binary").inspect(|binary| self.binary(binary.text().trim(), binary.line));
-                for (key, value) in step.get("with").map_or(&[][..], |with| with.pairs()) {
+                for (key, value) in step.pairs_of("with") {
                     let is_one_of = |names: &[&str]| {
                         names
                             .iter()
@@ -232,12 +231,7 @@ impl Inspection<'_> {
                                 "main" | "master"
                             )
                     }
-                    None => !self
-                        .job
-                        .entry
-                        .triggers()
-                        .iter()
-                        .any(|event| PULL_EVENTS.contains(event)),
+                    None => !self.job.entry.has_any_trigger(PULL_EVENTS),
                 };
                 if !own_code
                     || input("repository")
@@ -358,13 +352,14 @@ impl Inspection<'_> {
         {
             let message = "the plan holds a branch name, which can end its quotes in this script";
             self.findings.push(
-                Diagnostic::error(
-                    "pasted-plan",
-                    self.job.place(script.line_at(reference.offset)),
-                    message,
-                    fix,
-                )
-                .into_warning(),
+                self.job
+                    .error(
+                        "pasted-plan",
+                        script.line_at(reference.offset),
+                        message,
+                        fix,
+                    )
+                    .into_warning(),
             );
         }
         match shell::commands(script.text()) {

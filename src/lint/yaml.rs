@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use patchgate_core::text::line_of;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 /// Aliases can make a small file stand for billions of nodes.
@@ -143,10 +144,7 @@ impl Node {
 
     /// The file's line for a place in the text.
     pub fn line_at(&self, offset: usize) -> usize {
-        self.line_below(patchgate_core::text::line_of(
-            self.text().as_bytes(),
-            offset,
-        ))
+        self.line_below(line_of(self.text().as_bytes(), offset))
     }
 
     /// The file's line for a line of the text, counted from one.
@@ -182,6 +180,16 @@ impl Node {
 
     pub fn get(&self, key: &str) -> Option<&Rc<Self>> {
         self.pair(key).map(|(_, value)| value)
+    }
+
+    /// The text under `key`. Empty if there is none.
+    pub fn text_of(&self, key: &str) -> &str {
+        self.get(key).map_or("", |node| node.text())
+    }
+
+    /// The map under `key`. Empty if there is none.
+    pub fn pairs_of(&self, key: &str) -> &[(Rc<Self>, Rc<Self>)] {
+        self.get(key).map_or(&[], |node| node.pairs())
     }
 
     pub fn at(&self, path: &[&str]) -> Option<&Rc<Self>> {

@@ -95,14 +95,17 @@ impl<'a> Contract<'a> {
             .filter(move |n| Rc::ptr_eq(&self.jobs.all[*n].entry, &self.jobs.all[index].entry))
     }
 
+    fn is_beside_split(&self, index: usize) -> bool {
+        self.same_run(index).any(|n| !self.roles(n).is_empty())
+    }
+
     /// A job of a split workflow that holds the push secret is held to the same list, whatever it runs.
     fn is_trusted(&self, index: usize) -> bool {
-        let beside_split = || self.same_run(index).any(|n| !self.roles(n).is_empty());
         let runs_steps = self.jobs.all[index].node.get("uses").is_none();
         self.pushes(index)
             || runs_steps
                 && !self.has(index, Use::Execute)
-                && beside_split()
+                && self.is_beside_split(index)
                 && !self.push_secret_uses(index).is_empty()
     }
 
@@ -175,12 +178,9 @@ impl<'a> Contract<'a> {
         }
         let job = &self.jobs.all[index];
         let clean = self.is_trusted(index) || trusted::check(job, self.policy).is_empty();
-        let upstream = |(_, source)| {
-            if let Source::OutputOf(other) = source {
-                self.is_reliable(other, seen)
-            } else {
-                true
-            }
+        let upstream = |(_, source)| match source {
+            Source::OutputOf(other) => self.is_reliable(other, seen),
+            _ => true,
         };
         !self.has(index, Use::Execute) && clean && self.sources(index).into_iter().all(upstream)
     }
@@ -221,7 +221,7 @@ impl<'a> Contract<'a> {
                 self.check_habits(index);
                 self.check_expressions(index);
             } else {
-                if self.same_run(index).any(|n| !self.roles(n).is_empty()) {
+                if self.is_beside_split(index) {
                     self.check_bystander(index);
                 }
                 self.check_exposure(index);
@@ -231,12 +231,8 @@ impl<'a> Contract<'a> {
     }
 
     fn error(&mut self, index: usize, rule: &'static str, line: usize, message: &str, fix: &str) {
-        self.findings.push(Diagnostic::error(
-            rule,
-            self.jobs.all[index].place(line),
-            message,
-            fix,
-        ));
+        self.findings
+            .push(self.jobs.all[index].error(rule, line, message, fix));
     }
 
     fn warn(
@@ -248,7 +244,7 @@ impl<'a> Contract<'a> {
         fix: &str,
     ) {
         self.findings
-            .push(Diagnostic::error(rule, job.place(line), message, fix).into_warning());
+            .push(job.error(rule, line, message, fix).into_warning());
     }
 
     /// A copy of the Action under another name would leave its job unchecked. Other actions take `command: publish` too.
@@ -410,11 +406,9 @@ impl<'a> Contract<'a> {
     }
 
     fn artifact_name(&self, index: usize) -> Option<(usize, String)> {
-        let (line, _) = self
-            .roles(index)
-            .into_iter()
-            .find(|(_, role)| *role == Use::Execute)?;
-        roles::artifact_name(&self.jobs.all[index], line)
+        let mut calls = self.calls[index].iter();
+        let call = calls.find(|call| call.role == Some(Use::Execute))?;
+        roles::artifact_name(&self.jobs.all[index], call.line)
     }
 
     /// Half a split means that something else now runs the code, or pushes.
