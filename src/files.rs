@@ -46,3 +46,8 @@ pub fn variable(name: &str) -> Option<String> {
         .ok()
         .filter(|value| !value.trim().is_empty())
 }
+
+/// What can be listed of a folder. One that cannot be read is empty.
+pub fn entries_in(folder: impl AsRef<Path>) -> impl Iterator<Item = std::fs::DirEntry> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten()
+}

@@ -94,9 +94,9 @@ impl Capture {
         let git = PrivateGit::create(repo, folder, work_tree.to_owned(), settings)?;
         if !git.copy_checkouts_index()? {
             let head = repo.resolve("HEAD", "the checkout's")?;
-            git.run(&["read-tree", &head.to_string()], b"")?;
+            git.run(&["read-tree", &head.to_string()])?;
         }
-        let start = git.run(&index::LIST, b"")?;
+        let start = git.run(&index::LIST)?;
         let index = Index::parse(&start);
         let assumed = index.iter().filter(|staged| staged.is_assumed_unchanged);
         let assumed: Vec<_> = assumed.map(|staged| staged.path).collect();
@@ -110,7 +110,7 @@ impl Capture {
         // An index that the command removed or broke says nothing.
         let mut listing = None;
         if git.has_new_checkouts_index() && git.copy_checkouts_index()? {
-            listing = git.run(&index::LIST, b"").ok();
+            listing = git.run(&index::LIST).ok();
         }
         let start = Index::parse(&self.start);
         let newer = listing.as_deref().map(Index::parse);
@@ -237,11 +237,11 @@ impl Capture {
         found.by_gates = by_gates.into_iter().map(BString::from).collect();
         for path in work {
             match path.strip_suffix(b"/") {
-                Some(folder) => drop(
+                Some(folder) => {
                     found
                         .left_out
-                        .insert(folder.into(), Obstacle::NestedRepository),
-                ),
+                        .insert(folder.into(), Obstacle::NestedRepository);
+                }
                 None => drop(found.changed.entry(path.into()).or_insert(None)),
             }
         }

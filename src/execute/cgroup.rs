@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::Pid;
 
+use crate::files::entries_in;
+
 pub struct Cgroup(PathBuf);
 
 impl Cgroup {
@@ -61,10 +63,7 @@ fn with_children(root: &Path) -> Vec<PathBuf> {
     let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         folders.extend(
-            std::fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
+            entries_in(folder)
                 .map(|entry| entry.path())
                 .filter(|path| path.is_dir()),
         );

@@ -65,9 +65,9 @@ fn remove_held(git: &PrivateGit, base: CommitId, values: &mut BTreeSet<Vec<u8>>)
         .filter_map(|value| value.lines().max_by_key(|line| line.len()));
     let patterns = bstr::join("\n", longest_lines);
     let search = ["grep", "-l", "-z", "-F", "-f", "-", &base.to_string()];
-    let found = git.run(&search, &patterns).unwrap_or_default();
-    for name in fields(&found) {
-        let data = git.run(&["cat-file", "blob", &name.to_str_lossy()], b"");
+    let found = git.output(&search, &patterns).map(|found| found.stdout);
+    for name in fields(&found.unwrap_or_default()) {
+        let data = git.run(&["cat-file", "blob", &name.to_str_lossy()]);
         let data = data.unwrap_or_default();
         values.retain(|value| !data.contains_str(value));
         if values.is_empty() {

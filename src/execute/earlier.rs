@@ -95,7 +95,7 @@ impl Earlier {
             }
             for object in store.made_below(merged.tree)? {
                 if object.kind == Kind::Blob {
-                    git.run(&["hash-object", "-w", "--stdin"], &object.data)?;
+                    git.write_blob(&object.data)?;
                 }
             }
             let moved = self.moved_to(store, &merged.conflicts, work)?;
@@ -192,7 +192,7 @@ pub fn without_its_lines(
     let added = &BTreeSet::from_iter(earlier.lines()) - &BTreeSet::from_iter(old.lines());
     let is_own = |line: &&[u8]| !line.lines().any(|line| added.contains(line));
     let own = bstr::concat(new.lines_with_terminator().filter(is_own));
-    git.run(&["hash-object", "-w", "--stdin"], &own)?;
+    git.write_blob(&own)?;
     let id = store.add(Kind::Blob, own)?;
     Ok(Some(Entry { id, ..now }))
 }

@@ -69,11 +69,7 @@ impl PrivateGit {
             objects.as_os_str().as_encoded_bytes(),
         )?;
         std::fs::write(folder.join("HEAD"), "ref: refs/heads/none\n")?;
-        let format = if repo.hash() == HashKind::Sha1 {
-            "sha1"
-        } else {
-            "sha256"
-        };
+        let format = repo.hash();
         std::fs::write(
             folder.join("config"),
             format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
@@ -175,7 +171,7 @@ impl PrivateGit {
 
     /// Stores the files at `paths`. This empties our index.
     pub fn entries_of(&self, paths: &BTreeSet<BString>) -> Result<Edits, Failure> {
-        self.run(&["read-tree", "--empty"], b"")?;
+        self.run(&["read-tree", "--empty"])?;
         self.run_on(&["update-index", "--add"], &Vec::from_iter(paths))?;
         self.undoing(self.write_tree()?.0, TreeId(self.hash.empty_tree()))
     }
@@ -190,14 +186,19 @@ impl PrivateGit {
             input.extend([about.as_bytes(), b"\t", path, b"\0"].concat());
         }
         if !input.is_empty() {
-            self.run(&["update-index", "-z", "--index-info"], &input)?;
+            self.output(&["update-index", "-z", "--index-info"], &input)?;
         }
         Ok(())
     }
 
+    pub fn write_blob(&self, data: &[u8]) -> Result<(), Failure> {
+        self.output(&["hash-object", "-w", "--stdin"], data)
+            .map(drop)
+    }
+
     pub fn write_tree(&self) -> Result<TreeId, Failure> {
         // A partial clone lacks the blobs that it never checked out.
-        let id = self.run(&["write-tree", "--missing-ok"], b"")?;
+        let id = self.run(&["write-tree", "--missing-ok"])?;
         ObjectId::from_hex(id.trim())
             .map(TreeId)
             .map_err(|error| Failure::io("read git's answer", &error))
@@ -207,18 +208,15 @@ impl PrivateGit {
         if edits.is_empty() {
             return Ok(tree);
         }
-        self.run(&["read-tree", &tree.to_string()], b"")?;
+        self.run(&["read-tree", &tree.to_string()])?;
         self.set_entries(edits)?;
         self.write_tree()
     }
 
     /// The edits that take `new` back to `old`, which is a commit or a tree.
     pub fn undoing(&self, old: ObjectId, new: TreeId) -> Result<Edits, Failure> {
-        let options = ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none"];
-        let output = self.run(
-            &[&options[..], &[&old.to_string(), &new.to_string()]].concat(),
-            b"",
-        )?;
+        let line = format!("diff-tree -r -z --raw --ignore-submodules=none {old} {new}");
+        let output = self.run(&Vec::from_iter(line.split(' ')))?;
         Ok(raw_changes(&output)
             .into_iter()
             .map(|(path, old, _)| (path, old))
@@ -228,14 +226,14 @@ impl PrivateGit {
     pub fn diff(&self, base: ObjectId, tree: TreeId) -> Result<Vec<u8>, Failure> {
         let options = "diff-tree -r -p --binary --full-index -M --no-ext-diff --no-textconv --ignore-submodules=none";
         let line = format!("{options} {base} {tree}");
-        self.run(&Vec::from_iter(line.split(' ')), b"")
+        self.run(&Vec::from_iter(line.split(' ')))
     }
 
-    pub fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Failure> {
-        Ok(self.output(arguments, input)?.stdout)
+    pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+        Ok(self.output(arguments, b"")?.stdout)
     }
 
-    fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output, Failure> {
+    pub fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output, Failure> {
         let mut command = Command::new("git");
         command
             .env_clear()
@@ -277,12 +275,10 @@ impl PrivateGit {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let input: Vec<u8> = paths
-            .iter()
-            .flat_map(|path| path.as_ref().iter().chain(b"\0"))
-            .copied()
-            .collect();
-        self.run(&[arguments, &["-z", "--stdin"]].concat(), &input)
+        let mut input = bstr::join(b"\0", paths);
+        input.push(0);
+        let arguments = [arguments, &["-z", "--stdin"]].concat();
+        Ok(self.output(&arguments, &input)?.stdout)
     }
 }
 

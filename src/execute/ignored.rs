@@ -4,13 +4,14 @@
 //! like source and lies where people write source.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use patchgate_core::error::Failure;
 use patchgate_core::git::tree;
 
 use super::git::{PrivateGit, fields};
+use crate::files::entries_in;
 
 const SOURCE_ENDINGS: &str = "astro bash c cc cjs clj cpp cs css cts dart erl ex exs fs go graphql \
     groovy h hpp hs java jl js jsx kt kts lua m mjs ml mts php pl proto py pyi r rb rs scala scss \
@@ -53,7 +54,7 @@ const MAX_ENTRIES: usize = 100;
 /// The ignored source files that are not in our index.
 pub fn sources(git: &PrivateGit) -> Result<BTreeSet<BString>, Failure> {
     let list = "ls-files -z --others --ignored --exclude-standard --directory";
-    let listing = git.run(&Vec::from_iter(list.split(' ')), b"")?;
+    let listing = git.run(&Vec::from_iter(list.split(' ')))?;
     let mut found = BTreeSet::new();
     for path in fields(&listing) {
         let folder = path.strip_suffix(b"/");
@@ -76,7 +77,7 @@ fn files_below(git: &PrivateGit, folder: &[u8]) -> Vec<BString> {
     let mut folders = vec![BString::from(folder)];
     let mut count = 0;
     while let Some(folder) = folders.pop() {
-        for name in names_in(&git.on_disk(&folder)) {
+        for name in names_in(git.on_disk(&folder)) {
             count += 1;
             if count > MAX_ENTRIES {
                 return Vec::new();
@@ -96,7 +97,7 @@ fn is_cache(git: &PrivateGit, folder: &[u8]) -> bool {
     let (parent, name) = tree::split(folder);
     let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
     let is_manifest = |name: Vec<u8>| MANIFESTS.iter().any(|known| name.ends_with_str(known));
-    let is_project = || parent.is_empty() || names_in(&git.on_disk(parent)).any(is_manifest);
+    let is_project = || parent.is_empty() || names_in(git.on_disk(parent)).any(is_manifest);
     let has_sign = |sign: &&str| git.on_disk(folder).join(sign).exists();
     name.starts_with(b".")
         || is_one_of(&CACHES)
@@ -120,7 +121,6 @@ fn is_source(git: &PrivateGit, path: &[u8]) -> bool {
     SOURCE_ENDINGS.split_whitespace().any(is_known) && !is_generated
 }
 
-fn names_in(folder: &Path) -> impl Iterator<Item = Vec<u8>> + use<> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.file_name().into_encoded_bytes())
+fn names_in(folder: PathBuf) -> impl Iterator<Item = Vec<u8>> {
+    entries_in(folder).map(|entry| entry.file_name().into_encoded_bytes())
 }

@@ -8,6 +8,7 @@ use patchgate_core::git::CommitId;
 use patchgate_core::limits;
 use patchgate_round::artifact::read_regular;
 
+use crate::files::entries_in;
 use crate::local::Local;
 
 /// How the reflog's word for a step that makes a commit starts, or for a rebase, ends.
@@ -46,14 +47,15 @@ impl Journal {
             refs: repo.all_refs(),
             ..Self::default()
         };
-        let inside = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten();
+
         let common = repo.common_dir();
-        let linked = inside(&common.join("worktrees")).map(|entry| entry.path().join("logs/HEAD"));
+        let linked =
+            entries_in(common.join("worktrees")).map(|entry| entry.path().join("logs/HEAD"));
         let mut next: Vec<_> = linked.collect();
         next.extend(["logs/HEAD", "logs/refs/heads"].map(|log| common.join(log)));
         while let Some(path) = next.pop() {
             if !path.is_symlink() {
-                next.extend(inside(&path).map(|entry| entry.path()));
+                next.extend(entries_in(&path).map(|entry| entry.path()));
             }
             for (old, new, message) in entries(&read(&path)) {
                 if makes_a_commit(&message) {

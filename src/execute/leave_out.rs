@@ -134,9 +134,7 @@ impl Session<'_> {
     /// Git may lack a blob that our own merge made.
     fn hand_to_git(&self, store: &mut Store, entry: Option<Entry>, is_merge: bool) -> Result<()> {
         if is_merge && let Some((id, _)) = entry.and_then(Entry::object) {
-            self.capture
-                .git
-                .run(&["hash-object", "-w", "--stdin"], &store.blob(id)?)?;
+            self.capture.git.write_blob(&store.blob(id)?)?;
         }
         Ok(())
     }

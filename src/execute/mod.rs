@@ -298,9 +298,9 @@ impl<'a> Session<'a> {
         {
             let names = inert::line(&judge.scanner.mask(&names));
             let hint = "`--earlier-edits include` takes them.";
-            runner.print(
-                format!("Earlier edits stay out of the patch: {names}. {hint}\n").as_bytes(),
-            );
+            runner.print(format!(
+                "Earlier edits stay out of the patch: {names}. {hint}\n"
+            ));
         }
         Ok(Self {
             job,

@@ -1,5 +1,6 @@
 //! Writing the artifact and the repair's feedback.
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use patchgate_round::artifact;
 use patchgate_round::report::markdown;
 
 use super::steps::{Role, Step};
+use crate::files::entries_in;
 use crate::local::Local;
 
 const MAX_REPORT_BYTES: usize = 512 << 10;
@@ -50,14 +52,8 @@ pub fn ignore_itself(out: &Path, work_tree: &Path) {
     let is_inside = out
         .canonicalize()
         .is_ok_and(|out| out.starts_with(work_tree));
-    let mut entries = std::fs::read_dir(out).into_iter().flatten().flatten();
-    if is_inside
-        && entries.all(|entry| {
-            artifact::FILES
-                .iter()
-                .any(|ours| entry.file_name() == *ours)
-        })
-    {
+    let is_ours = |name: OsString| artifact::FILES.iter().any(|ours| name == *ours);
+    if is_inside && entries_in(out).all(|entry| is_ours(entry.file_name())) {
         // Capture leaves the folder out in any case.
         let _ = std::fs::write(out.join(".gitignore"), "*\n");
     }
@@ -81,13 +77,11 @@ pub fn is_committed(path: &Path) -> bool {
 /// Removes an earlier run's files, or ones that the command planted.
 fn clear(folder: &Path) -> Result<(), Failure> {
     for path in artifact::FILES.map(|name| folder.join(name)) {
-        match std::fs::remove_file(&path).or_else(|error| {
-            if path.is_dir() {
-                std::fs::remove_dir_all(&path)
-            } else {
-                Err(error)
-            }
-        }) {
+        let removed = match std::fs::remove_file(&path) {
+            Err(_) if path.is_dir() => std::fs::remove_dir_all(&path),
+            other => other,
+        };
+        match removed {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 return Err(Failure::io(format!("remove {}", path.display()), &error));
             }
@@ -156,19 +150,16 @@ pub fn report(
         let start = &answer[..answer.floor_char_boundary(REPORT_TAIL_BYTES)];
         text += &format!("\nThe answer was:\n\n{}", markdown::fenced(start, "text"));
     }
-    let own_report = readable(own_report);
-    let whole = [
-        text.as_bytes(),
-        if text.is_empty() { b"" } else { b"\n" },
-        own_report.as_bytes(),
-    ]
-    .concat();
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text += &readable(own_report);
     let mut out = Vec::new();
     // Neither side of this copy can fail, and the budget leaves room for the marker.
     let _ = secrets::filter(
         scanner,
         TextKind::Log,
-        &whole[..],
+        text.as_bytes(),
         &mut out,
         Some(MAX_REPORT_BYTES),
     );

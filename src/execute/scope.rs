@@ -16,6 +16,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::cgroup::Cgroup;
 use super::sys;
+use crate::files::entries_in;
 
 /// Between TERM and KILL. Also how long a killed process may take to go.
 const GRACE: Duration = Duration::from_secs(5);
@@ -261,12 +262,7 @@ fn descendants(except: &BTreeSet<i32>) -> BTreeSet<i32> {
         let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
         Some((fields.split_whitespace().nth(1)?.parse().ok()?, pid))
     };
-    let links: BTreeSet<_> = std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(parent_of)
-        .collect();
+    let links: BTreeSet<_> = entries_in("/proc").filter_map(parent_of).collect();
     let mut found = BTreeSet::new();
     let mut next = vec![process::getpid().as_raw_nonzero().get()];
     while let Some(parent) = next.pop() {

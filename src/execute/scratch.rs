@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use patchgate_core::error::Failure;
 
+use crate::files::entries_in;
+
 /// A socket's whole path must fit in about 100 bytes, and tools add their own folders to ours.
 const MAX_TEMP_BYTES: usize = 32;
 
@@ -69,12 +71,9 @@ impl Drop for Scratch {
             let mut folders = vec![self.0.clone()];
             while let Some(folder) = folders.pop() {
                 let _ = std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700));
-                let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-                folders.extend(
-                    entries
-                        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                        .map(|entry| entry.path()),
-                );
+                let below = entries_in(folder)
+                    .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                folders.extend(below.map(|entry| entry.path()));
             }
             let _ = std::fs::remove_dir_all(&self.0);
         }

@@ -101,7 +101,10 @@ impl<'a> Runner<'a> {
             variables,
             for_authors,
         };
-        runner.print(format!("Process scope: {}\n", runner.supervisor.mechanism()).as_bytes());
+        runner.print(format!(
+            "Process scope: {}\n",
+            runner.supervisor.mechanism()
+        ));
         Ok(runner)
     }
 
@@ -124,15 +127,15 @@ impl<'a> Runner<'a> {
     ) -> Step {
         let line = self.scanner.redact_text(line, TextKind::Log);
         let title = format!("{}: {line}", role.name());
-        let grouped = actions::is_running();
-        self.print(
-            if grouped {
-                format!("::group::{}\n", actions::data(&title))
-            } else {
-                format!("Running {}\n", inert::line(&title))
-            }
-            .as_bytes(),
-        );
+        let (opening, closing) = if actions::is_running() {
+            (
+                format!("::group::{}\n", actions::data(&title)),
+                "::endgroup::\n",
+            )
+        } else {
+            (format!("Running {}\n", inert::line(&title)), "")
+        };
+        self.print(opening);
         let (mut end, tail) = self
             .supervise(role, words, timeout)
             .unwrap_or_else(|error| (StepEnd::NotStarted(error.to_string()), Vec::new()));
@@ -142,15 +145,8 @@ impl<'a> Runner<'a> {
         {
             end = StepEnd::Accepted(*code);
         }
-        self.print(
-            format!(
-                "{}The {} {}\n",
-                if grouped { "::endgroup::\n" } else { "" },
-                role.name(),
-                inert::line(&end.to_string())
-            )
-            .as_bytes(),
-        );
+        let ending = inert::line(&end.to_string());
+        self.print(format!("{closing}The {} {ending}\n", role.name()));
 
         if role != Role::Cleanup
             && let Some(script) = &self.job.cleanup
@@ -266,12 +262,14 @@ impl<'a> Runner<'a> {
     }
 
     /// A log that nobody reads any more is no reason to lose the work.
-    pub fn print(&self, bytes: &[u8]) {
+    pub fn print(&self, text: impl AsRef<[u8]>) {
         let mut stream: Box<dyn Write> = if self.job.log_to_stderr {
             Box::new(std::io::stderr())
         } else {
             Box::new(std::io::stdout())
         };
-        let _ = stream.write_all(bytes).and_then(|()| stream.flush());
+        let _ = stream
+            .write_all(text.as_ref())
+            .and_then(|()| stream.flush());
     }
 }

@@ -12,6 +12,7 @@ use patchgate_round::artifact::{self, read_regular};
 
 use super::capture::Differences;
 use super::git::{PrivateGit, copy, fields};
+use crate::files::entries_in;
 
 /// A file's change time, in seconds and nanoseconds.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -42,12 +43,8 @@ impl Moment {
                 return true;
             }
             if !path.is_symlink() {
-                let inside = std::fs::read_dir(path).into_iter().flatten().flatten();
-                next.extend(
-                    inside
-                        .filter(|entry| entry.file_name() != ".git")
-                        .map(|entry| entry.path()),
-                );
+                let inside = entries_in(path).filter(|entry| entry.file_name() != ".git");
+                next.extend(inside.map(|entry| entry.path()));
             }
         }
         false
@@ -118,10 +115,8 @@ impl Strays {
             let is_old = |path: &[u8]| changed(path).is_some_and(|at| at < self.start);
             if paths.iter().any(|path| is_old(path)) {
                 let also = format!("--exclude-from={}", file.display());
-                let listing = git.run(
-                    &["ls-files", "-z", "--others", "--exclude-standard", &also],
-                    b"",
-                )?;
+                let listing =
+                    git.run(&["ls-files", "-z", "--others", "--exclude-standard", &also])?;
                 let shown: BTreeSet<_> = fields(&listing).collect();
                 paths.retain(|path| shown.contains(path) || !is_old(path));
             }
@@ -145,12 +140,7 @@ impl Strays {
         if found.removed.is_empty() {
             return Ok(Vec::new());
         }
-        let list = |which| {
-            git.run(
-                &["ls-files", "-z", which, "--ignored", "--exclude-standard"],
-                b"",
-            )
-        };
+        let list = |which| git.run(&["ls-files", "-z", which, "--ignored", "--exclude-standard"]);
         let tracked = list("--cached")?;
         let gone: Vec<_> = fields(&tracked)
             .filter_map(|path| found.removed.get_key_value(path.as_bstr()))

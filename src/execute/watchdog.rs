@@ -11,6 +11,8 @@ use bstr::ByteSlice;
 use patchgate_core::error::Failure;
 use rustix::process::{Pid, Signal};
 
+use crate::files::entries_in;
+
 /// After this long, we look for a pipe that git may be stuck on.
 const SUSPICIOUS: Duration = Duration::from_secs(3);
 pub const NEEDS: &str = "The files are as the command left them. Capture needs the checkout's `.git` with the base's objects, and ordinary files.";
@@ -68,7 +70,7 @@ fn watch(done: &mpsc::Receiver<()>, work_tree: &Path) -> Option<String> {
     while let Some(folder) = folders.pop()
         && !finished(Duration::ZERO)
     {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        for entry in entries_in(folder) {
             let Ok(kind) = entry.file_type() else {
                 continue;
             };
