@@ -91,7 +91,7 @@ fn exit_code() -> Result<u8, UsageError> {
         Ok(code) => code,
         Err(Error::Usage(error)) => {
             let scanner = known.plain_scanner()?;
-            console::error(&scanner.mask(&error.message), &scanner.mask(&error.hint));
+            console::error(&scanner.mask(&error.message), scanner.mask(&error.hint));
             EXIT_USAGE
         }
         Err(Error::Stop(stop)) => report_early_stop(&cli.command, stop, &known.plain_scanner()?),
@@ -140,7 +140,7 @@ fn report_early_stop(command: &Command, stop: Stop, scanner: &Scanner) -> u8 {
             let failure = stop.into_failure();
             console::error(
                 &scanner.mask(&failure.message),
-                &scanner.mask(&failure.hint.to_string()),
+                scanner.mask(&failure.hint.to_string()),
             );
             return Outcome::Failed.exit_code();
         }

@@ -15,7 +15,7 @@ pub fn write(path: &Path, collected: &Collected, scanner: &Scanner) -> Result<()
     for warning in &collected.warnings {
         console::warning(
             &scanner.mask(&warning.message),
-            &scanner.mask(&warning.hint.to_string()),
+            scanner.mask(&warning.hint.to_string()),
         );
     }
     tell(collected.task.has_work, &collected.summary)

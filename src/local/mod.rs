@@ -91,27 +91,18 @@ impl Local {
         let named = self.link("refs/remotes/origin/HEAD");
         let named =
             named.and_then(|name| Branch::new(name.strip_prefix("refs/remotes/origin/")?).ok());
-        let bare_head = if self.repo.is_bare() {
-            self.head()
-        } else {
-            None
-        };
+        let bare_head = self.head().filter(|_| self.repo.is_bare());
         named
             .into_iter()
             .chain(bare_head)
             .chain(Branch::usual_defaults())
             .find_map(|branch| {
-                let local = self
-                    .read_ref(&branch.full_name())
-                    .ok()?
-                    .map(|id| (branch.to_string(), id));
+                if let Some(id) = self.read_ref(&branch.full_name()).ok()? {
+                    return Some((branch.to_string(), id));
+                }
                 let tracking = format!("origin/{branch}");
-                local.or_else(|| {
-                    Some((
-                        tracking.clone(),
-                        self.read_ref(&format!("refs/remotes/{tracking}")).ok()??,
-                    ))
-                })
+                let id = self.read_ref(&format!("refs/remotes/{tracking}")).ok()??;
+                Some((tracking, id))
             })
     }
 

@@ -32,19 +32,12 @@ pub fn annotation(
     message: &str,
 ) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let place = place.map(|(file, line)| {
-        format!(
-            ",file={}{}",
-            property(file),
-            line.map(|n| format!(",line={n}")).unwrap_or_default()
-        )
-    });
-    format!(
-        "::{level} title={}{}::{}\n",
-        property(title),
-        place.unwrap_or_default(),
-        data(message)
-    )
+    let mut properties = format!("title={}", property(title));
+    if let Some((file, line)) = place {
+        properties += &format!(",file={}", property(file));
+        properties.extend(line.map(|line| format!(",line={line}")));
+    }
+    format!("::{level} {properties}::{}\n", data(message))
 }
 
 /// Goes to standard error, which the runner reads too, so that JSON has standard output alone.

@@ -99,23 +99,17 @@ impl Scanner {
         let mut literals: Vec<(&[u8], Anchor)> =
             vec![(b"-----BEGIN ", Anchor::PrivateKey), (b"://", Anchor::Url)];
         for (n, shape) in SHAPES.iter().enumerate() {
-            literals.extend(
-                shape
-                    .prefixes
-                    .iter()
-                    .map(|prefix| (prefix.as_bytes(), Anchor::Shape(n))),
-            );
+            for prefix in shape.prefixes {
+                literals.push((prefix.as_bytes(), Anchor::Shape(n)));
+            }
         }
-        literals.extend(
-            named::ANCHORS
-                .iter()
-                .map(|word| (word.as_bytes(), Anchor::Name)),
-        );
+        for word in named::ANCHORS {
+            literals.push((word.as_bytes(), Anchor::Name));
+        }
         for (n, form) in forms.iter().enumerate() {
-            literals.extend(
-                form.anchors()
-                    .map(|(offset, text)| (text, Anchor::Known { form: n, offset })),
-            );
+            for (offset, text) in form.anchors() {
+                literals.push((text, Anchor::Known { form: n, offset }));
+            }
         }
         let automaton = AhoCorasick::builder()
             .ascii_case_insensitive(true)
