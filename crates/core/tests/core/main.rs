@@ -3,9 +3,12 @@
 mod budgets;
 mod build_scripts;
 mod dependencies;
+mod hints;
 mod judge;
+mod line_counts;
 mod patches;
 mod rules;
+mod secrets;
 mod support;
 mod target;
 mod test_files;
