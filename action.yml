@@ -38,7 +38,7 @@ inputs:
   paths:
     description: "lint: workflow files or folders, one a line."
   actor:
-    description: "plan: Refuse unless this user, who asked for the run, has write access."
+    description: "plan: Do nothing for this user, who asked for the run, unless they have write access."
   allow:
     description: "plan, execute, publish, check: Add paths to the footprint; one a line."
   approve:

@@ -41,7 +41,7 @@ complete -c patchgate -n "__fish_patchgate_needs_command" -f -a "generate" -d 'P
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l pr -d 'Plan a fix on this pull request [default: from the Actions event]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l issue -d 'Plan a new branch and pull request for this issue' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l repository -d 'The trusted repository' -r
-complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l actor -d 'Refuse unless this user, who asked for the run, has write access' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l actor -d 'Do nothing for this user, who asked for the run, unless they have write access' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l approve -d 'Approve the held or refused patch with this SHA-256 [default: from a `/fix approve` comment]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l task -d 'Collect the feedback that an agent should act on into this file, for `execute --task`' -r -F
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l merge -d 'Plan a merge round: with the base branch\'s `tip`, only `if-conflicts`, or with a commit of it' -r

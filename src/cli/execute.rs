@@ -113,7 +113,7 @@ pub fn run(args: &Args, known: &mut Known) -> Result<u8, Error> {
         );
     } else if plan.task.is_some() && args.task.is_none() {
         console::warning(
-            "the plan has a task, but $PATCHGATE_TASK is not set",
+            "the plan has a task, but $PATCHGATE_TASK is not set, so its feedback stays open",
             "Pass its file as --task. In the Action, that is `task: true`.",
         );
     }

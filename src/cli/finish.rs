@@ -2,7 +2,7 @@
 
 use patchgate_core::error::{Error, UsageError};
 use patchgate_forge::effects::perform;
-use patchgate_round::effects::{CommentMode, Say, StatusChange};
+use patchgate_round::effects::StatusChange;
 use patchgate_round::run::Told;
 use patchgate_round::variables::{COMMENT_TOKEN_VARIABLE, TOKEN_VARIABLE};
 
@@ -33,20 +33,16 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         );
     }
     let server = connect::to_api(&args.server, &plan, request_log(verbose, known)?)?;
-    let effect = plan
-        .destination
-        .conversation()
-        .zip(plan.task.clone())
-        .and_then(|(on, task)| StatusChange::effect(on, CommentMode::Update, Say::Abandoned(task)));
+    let effect = StatusChange::cancelled(&plan);
     let mut told = Told::default();
     perform(&server, effect, &mut told, &mut Vec::new());
     if let Some(failure) = told.failure {
         return Err(failure.into());
     }
-    console::out(if told.is_reported {
-        "The status comment now says that the run ended without a report.\n"
+    console::out(if told.has_commented {
+        "A comment now says that the run ended without a report.\n"
     } else {
-        "The status comment does not say that this run is working, and was left alone.\n"
+        "No comment says that this run is working, so the comments were left alone.\n"
     });
     Ok(0)
 }

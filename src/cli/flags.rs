@@ -7,11 +7,11 @@ use clap::{Args, ValueEnum};
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::git::{CommitId, Identity, Store};
 use patchgate_core::plan::{
-    Delivery, Destination, MergeChoice, OnMoved, Opener, Overrides, Plan, PlanRequest, Signing,
-    SurveyDepth,
+    Delivery, Destination, MergeChoice, OnMoved, Opener, Overrides, Plan, PlanRequest, RunId,
+    Signing, SurveyDepth,
 };
 use patchgate_core::policy::Glob;
-use patchgate_round::effects::CommentMode;
+use patchgate_round::ledger::CommentMode;
 
 use crate::files;
 use crate::local::Local;
@@ -275,4 +275,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text)
         .map(|time| time.min(YEAR))
         .map_err(|_| "write a time with its unit, such as 30s, 90m or 2h".into())
+}
+
+/// The workflow run that this is part of.
+pub fn run_id() -> Option<RunId> {
+    files::variable("GITHUB_RUN_ID")?.parse().ok().map(RunId)
 }

@@ -5,22 +5,19 @@ use std::path::PathBuf;
 use patchgate_core::error::{Error, Stop, UsageError, Warning};
 use patchgate_core::git::Branch;
 use patchgate_core::patch::PatchDigest;
-use patchgate_core::plan::{
-    Delivery, Destination, Home, IssueNumber, MergeChoice, Plan, RepoName, RunId,
-};
+use patchgate_core::plan::{Delivery, Destination, Home, IssueNumber, MergeChoice, Plan, RepoName};
 use patchgate_core::text;
 use patchgate_forge::effects::perform;
 use patchgate_forge::observe::{Observer, Wanted};
 use patchgate_forge::server::Server;
-use patchgate_round::command;
 use patchgate_round::decide::{self, Decision, Request};
-use patchgate_round::effects::StatusChange;
+use patchgate_round::ledger::CommentMode;
 use patchgate_round::observed::Found;
 use patchgate_round::report::{Inputs, inert};
 use patchgate_round::run::{Ending, Outcome, Run, Told};
 use patchgate_round::trigger::{Topic, Trigger};
 
-use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked};
+use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked, run_id};
 use super::known::Known;
 use super::reporter::Reporter;
 use super::server::{ServerFlags, request_log};
@@ -47,7 +44,7 @@ pub struct Args {
     /// The trusted repository
     #[arg(long, value_name = "OWNER/NAME", env = "GITHUB_REPOSITORY", hide_env_values = true, value_parser = checked::<RepoName>)]
     repository: RepoName,
-    /// Refuse unless this user, who asked for the run, has write access
+    /// Do nothing for this user, who asked for the run, unless they have write access
     #[arg(long, value_name = "LOGIN")]
     actor: Option<String>,
     /// Approve the held or refused patch with this SHA-256 [default: from a `/fix approve` comment]
@@ -106,14 +103,6 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
     args.warn_of_unused_flags();
     let trigger = args.trigger()?;
     let wanted = args.wanted(&trigger)?;
-    let comment = trigger
-        .comment()
-        .and_then(|comment| comment.body.as_deref());
-    if args.task.is_some() && comment.is_some_and(command::is_near_miss) {
-        actions::set_outputs(&[("has-work", false.to_string())])?;
-        task::tell(false, "The comment's first word is not `/fix`.")?;
-        return Ok(0);
-    }
     let request = args.request(known)?;
     let log = request_log(verbose, known)?;
     let server = args
@@ -124,28 +113,80 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         request: &request,
     };
 
-    let plain = known.plain_scanner()?;
-    let stop = |stop, inputs: Inputs| args.stop(stop, &server, &request, &inputs);
-    let found = match console::with_progress("Planning", || observer.find(wanted)) {
-        Err(Error::Stop(cause)) => return stop(cause, Inputs::unknown(&plain)),
-        other => other?,
+    let teller = Teller {
+        reporter: args.reporter(),
+        server: &server,
+        request: &request,
+        trigger: &trigger,
     };
-    let number = found.place.number();
-    let conversation = number.map(|number| request.home.clone().conversation(number));
-    let decided = console::with_progress("Planning", || {
-        observe_and_decide(&observer, &trigger, found)
-    });
-    let decision = match decided {
+    let plain = known.plain_scanner()?;
+    let stop = |cause, found: Option<(IssueNumber, bool)>| {
+        let conversation = found.map(|(number, _)| request.home.clone().conversation(number));
+        let inputs = Inputs {
+            conversation: conversation.as_ref(),
+            ..Inputs::unknown(&plain)
+        };
+        match found {
+            Some((_, true)) => idle_for_a_stranger(),
+            _ => teller.stop(cause, &inputs),
+        }
+    };
+    let about = |found: &Found| Some((found.place.number()?, found.is_by_a_stranger));
+
+    let found = match console::with_progress("Planning", || observer.find(&trigger, wanted)) {
         Err(Error::Stop(cause)) => {
-            let inputs = Inputs {
-                conversation: conversation.as_ref(),
-                ..Inputs::unknown(&plain)
-            };
-            return stop(cause, inputs);
+            // The push token may be what failed. The comment token can still find whom to tell.
+            let readers = observer.readers.without_push_token();
+            let found = readers
+                .filter(|_| matches!(cause, Stop::Failed(_)) && request.comment != CommentMode::Off)
+                .and_then(|readers| {
+                    Observer {
+                        readers,
+                        ..observer
+                    }
+                    .find(&trigger, wanted)
+                    .ok()
+                });
+            return stop(cause, found.as_ref().and_then(about));
         }
         other => other?,
     };
-    args.act(decision, &server, &request)
+    let about = about(&found);
+    let decided = console::with_progress("Planning", || {
+        observe_and_decide(&observer, &trigger, found)
+    });
+    match decided {
+        Err(Error::Stop(cause)) => stop(cause, about),
+        other => args.act(other?, &teller),
+    }
+}
+
+/// Whatever stopped the plan, a run that an outsider woke is green and says nothing.
+fn idle_for_a_stranger() -> Result<u8, Error> {
+    actions::set_outputs(&[("has-work", false.to_string())])?;
+    task::tell(false, "Only somebody with write access can ask for a fix.")?;
+    Ok(0)
+}
+
+/// Tells the runner and the conversation why there is no plan.
+struct Teller<'a> {
+    reporter: Reporter,
+    server: &'a Server,
+    request: &'a Request,
+    trigger: &'a Trigger,
+}
+
+impl Teller<'_> {
+    /// Gives the exit code.
+    fn stop(&self, stop: Stop, inputs: &Inputs) -> Result<u8, Error> {
+        let mut run = Run::from(Ending::stopped(stop, None, &self.request.delivery));
+        if run.outcome() == Outcome::Skipped {
+            actions::set_outputs(&[("has-work", false.to_string())])?;
+        }
+        let notice = decide::notice(self.request, self.trigger, &run, inputs);
+        perform(self.server, notice, &mut run.told, &mut run.warnings);
+        Ok(self.reporter.report(&run, inputs))
+    }
 }
 
 fn observe_and_decide(
@@ -154,16 +195,16 @@ fn observe_and_decide(
     found: Found,
 ) -> Result<Decision, Error> {
     decide::admit(observer.request, &found)?;
-    let (observed, mut store) = observer.observe(trigger, found.place)?;
+    let (observed, mut store) = observer.observe(trigger, found)?;
     let read_log = |check: &_| observer.readers.job.log_of(check);
     decide::decide(observer.request, trigger, &observed, &mut store, &read_log)
 }
 
 impl Args {
     /// Performs the effects, and hands the plan on.
-    fn act(&self, decision: Decision, server: &Server, request: &Request) -> Result<u8, Error> {
+    fn act(&self, decision: Decision, teller: &Teller) -> Result<u8, Error> {
         let Decision {
-            plan,
+            mut plan,
             scanner,
             task,
             effects,
@@ -171,13 +212,13 @@ impl Args {
             open_pull,
         } = decision;
         // What could still fail comes first, so that "working" is never said in vain.
-        let json = plan_json(&plan)?;
+        plan_json(&plan)?;
         if let (Some(path), Some(collected), None) = (&self.task, &task, &spent) {
             task::write(path, collected, &scanner)?;
         }
         let mut told = Told::default();
         let mut warnings = plan.warnings.clone();
-        perform(server, effects, &mut told, &mut warnings);
+        perform(teller.server, effects, &mut told, &mut warnings);
         let opened = told.opened.map(|link| link.number);
         warnings.extend(opened.map(|number| {
             let message = format!(
@@ -189,15 +230,18 @@ impl Args {
             console::warning(&scanner.mask(&warning.message), &warning.hint);
         }
         if let Some(stop) = told.failure.map(Stop::from).or(spent) {
-            return self.stop(
-                stop,
-                server,
-                request,
-                &Inputs::of_plan(&plan, &scanner, None),
-            );
+            return teller.stop(stop, &Inputs::of_plan(&plan, &scanner, None));
         }
-        let has_work = task.map_or(plan.approval.is_none(), |collected| collected.task.has_work);
-        print(&plan, &json, has_work, open_pull.or(opened))?;
+        if let Some((task, collected)) = plan.task.as_mut().zip(task) {
+            task.has_work &= !told.is_overtaken;
+            let summary = match told.is_overtaken {
+                true => "Another run has just begun this round.",
+                false => &collected.summary,
+            };
+            task::tell(task.has_work, summary)?;
+        }
+        let has_work = plan.task.as_ref().is_none_or(|task| task.has_work);
+        print(&plan, &plan_json(&plan)?, has_work, open_pull.or(opened))?;
         Ok(0)
     }
 
@@ -254,23 +298,6 @@ impl Args {
         Err(UsageError::new(cause, NAME_ONE))
     }
 
-    /// Reports why there is no plan, and gives the exit code.
-    fn stop(
-        &self,
-        stop: Stop,
-        server: &Server,
-        request: &Request,
-        inputs: &Inputs,
-    ) -> Result<u8, Error> {
-        let mut run = Run::from(Ending::stopped(stop, None, &request.delivery));
-        if run.outcome() == Outcome::Skipped {
-            actions::set_outputs(&[("has-work", false.to_string())])?;
-        }
-        let notice = StatusChange::notice(&run, inputs, request.comment);
-        perform(server, notice, &mut run.told, &mut run.warnings);
-        Ok(self.reporter().report(&run, inputs))
-    }
-
     fn request(&self, known: &Known) -> Result<Request, Error> {
         Ok(Request {
             overrides: self.rules.overrides()?,
@@ -316,10 +343,6 @@ impl Args {
             }
         }
     }
-}
-
-fn run_id() -> Option<RunId> {
-    files::variable("GITHUB_RUN_ID")?.parse().ok().map(RunId)
 }
 
 fn read_event() -> Result<Trigger, String> {

@@ -18,7 +18,7 @@ use patchgate_round::report::Inputs;
 use patchgate_round::run::Run;
 use patchgate_round::variables::KEY_VARIABLE;
 
-use super::flags::{CommentFlag, DeliveryFlags, Format, PlanFlags};
+use super::flags::{self, CommentFlag, DeliveryFlags, Format, PlanFlags};
 use super::known::Known;
 use super::reporter::Reporter;
 use super::server::{ServerFlags, request_log};
@@ -130,6 +130,7 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         },
         signer: Signer::new(&plan, &connection, files::variable(KEY_VARIABLE).as_deref())?,
         comment: args.comment.unwrap_or(CommentFlag::Update).into(),
+        run: flags::run_id(),
     };
     let mut run = console::with_progress("Publishing", || publisher.publish(&mut store, &artifact));
     run.warnings.extend(args.unused_flags());

@@ -18,7 +18,7 @@ pub fn write(path: &Path, collected: &Collected, scanner: &Scanner) -> Result<()
             scanner.mask(&warning.hint.to_string()),
         );
     }
-    tell(collected.task.has_work, &collected.summary)
+    Ok(())
 }
 
 /// Standard output is the plan's, so this goes to standard error and to the runner.

@@ -197,10 +197,9 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
             files.push((name, text.into()));
         }
     }
-    files.push((
-        artifact::ORIGIN,
-        (inert::json(&Origin::of(judge.plan)) + "\n").into(),
-    ));
+    let mut origin = Origin::of(judge.plan);
+    origin.lacked_task = judge.plan.task.is_some() && job.task.is_none();
+    files.push((artifact::ORIGIN, (inert::json(&origin) + "\n").into()));
     files.push((artifact::VERDICT, format!("{}\n", verdict.word()).into()));
     output::write(&job.out, &files)?;
     // Not in the report, since `publish` says the same.

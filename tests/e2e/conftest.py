@@ -177,8 +177,8 @@ class Repository:
         return [comment["body"] for comment in self.api("GET", f"/issues/{number}/comments")]
 
     def status(self):
-        [status] = [body for body in self.comments() if body.startswith("<!-- patchgate:status")]
-        return status
+        """The last of our comments."""
+        return [body for body in self.comments() if body.startswith("<!-- patchgate:status")][-1]
 
     def review(self, user, body, line=31):
         comments = [{"path": "src/a", "body": body, "new_position": line}]

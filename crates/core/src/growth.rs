@@ -13,6 +13,9 @@ pub struct History {
     pub rounds: Vec<Round>,
     /// How many there are since a person last added work.
     pub in_a_row: usize,
+    /// That person's commit. Only `plan` needs it.
+    #[serde(skip)]
+    pub last_by_a_person: Option<CommitId>,
 }
 
 /// A round that shrank the code counts as zero.

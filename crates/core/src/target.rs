@@ -21,8 +21,16 @@ pub struct LiveState<'a> {
     /// The trusted repository's.
     pub refs: &'a Refs,
     pub conversation: Option<ConversationState>,
+    /// For a branch that we make: its pull requests that are over.
+    pub closed: Vec<ClosedPull>,
     /// The forge lets only reviewed changes onto the branch.
     pub requires_review: bool,
+}
+
+pub struct ClosedPull {
+    pub number: IssueNumber,
+    /// The head that it had, if it was merged.
+    pub merged_head: Option<CommitId>,
 }
 
 pub enum ConversationState {
@@ -67,7 +75,7 @@ pub enum HeadRepository {
 pub struct OpenTarget {
     branch: Branch,
     is_new: bool,
-    /// Our own commit, which may be replaced.
+    /// The commit that may be replaced.
     replaces: Option<CommitId>,
     record: Option<Record>,
 }
@@ -92,8 +100,15 @@ impl OpenTarget {
         }
     }
 
-    pub fn record(&self) -> Option<&Record> {
-        self.record.as_ref()
+    pub fn is_standing(&self) -> bool {
+        self.is_new && self.record.is_some()
+    }
+
+    /// The record that moves with a commit on `head`. A fix of ours on top of a standing branch's
+    /// recorded commit is recorded too, so the branch still counts as untouched.
+    pub fn record(&self, head: CommitId) -> Option<&Record> {
+        let record = self.record.as_ref();
+        record.filter(|record| self.is_new || record.old == Some(head))
     }
 }
 
@@ -122,28 +137,73 @@ pub fn check_target(store: &mut Store, plan: &Plan, live: &LiveState) -> Result<
         record: None,
     };
     if let Destination::Standing { replaces, .. } = plan.destination {
-        // The one case in which a commit is dropped. Its id must be the recorded one and the planned one.
-        target.replaces = live
+        let (_, base_tip) = live
             .refs
-            .untouched_tip(branch)
-            .filter(|tip| Some(*tip) == replaces);
-        target.record = Some(Record {
-            name: branch.record_name(),
-            old: live.refs.record(branch),
-        });
+            .named_or_default(plan.destination.base_branch())
+            .ok_or_else(plan::no_base_branch)?;
+        // The one case in which a commit is dropped. The plan's word alone is not enough for that.
+        let tip = replaceable_tip(store, live.refs, branch, base_tip, &live.closed)?;
+        target.replaces = tip.filter(|tip| Some(*tip) == replaces);
     }
+    let record = Record {
+        name: branch.record_name(),
+        old: live.refs.record(branch),
+    };
+    target.record = match plan.destination {
+        Destination::Standing { .. } => Some(record),
+        Destination::PullRequest { fork: None, .. } => Some(record),
+        _ => None,
+    };
     Ok(target)
 }
 
-/// A trailer would not tell, since an amend keeps it.
-pub fn check_untouched(refs: &Refs, branch: &Branch) -> Result<(), Finding> {
+/// The tip of a standing branch, if nobody's work is lost with it: it is the very commit that we
+/// recorded, or it was merged. A trailer would not tell, since an amend keeps it.
+pub fn replaceable_tip(
+    store: &mut Store,
+    refs: &Refs,
+    branch: &Branch,
+    base_tip: CommitId,
+    closed: &[ClosedPull],
+) -> Result<Option<CommitId>> {
+    let (Some(tip), Some(record)) = (refs.tip(branch), refs.record(branch)) else {
+        return Ok(None);
+    };
+    let is_replaceable = tip == record
+        || closed.iter().any(|pull| pull.merged_head == Some(tip))
+        || history::is_ancestor(store, tip, base_tip)?;
+    Ok(is_replaceable.then_some(tip))
+}
+
+/// A job that runs again must not bring back what a person has closed since the plan was made.
+pub fn check_not_closed_since(plan: &Plan, closed: &[ClosedPull]) -> Result<(), Finding> {
+    let known = match plan.destination {
+        Destination::NewPullRequest { .. } => Some(0),
+        Destination::Standing { closed, .. } => closed,
+        _ => None,
+    };
+    match closed.iter().map(|pull| pull.number.0).max() {
+        Some(last) if known.is_some_and(|known| closed.len() > known) => {
+            let message = format!("pull request #{last} was closed since the plan was made");
+            Err(Finding::target(message, "Start a new run.").because(Cause::Closed))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses if a standing branch ends in a commit that is neither ours nor the one that it `replaces`.
+pub fn check_untouched(
+    refs: &Refs,
+    branch: &Branch,
+    replaces: Option<CommitId>,
+) -> Result<(), Finding> {
     match refs.tip(branch) {
-        Some(tip) if refs.untouched_tip(branch).is_none() => {
+        Some(tip) if refs.untouched_tip(branch).is_none() && replaces != Some(tip) => {
             let message = format!(
                 "somebody else has pushed {} to {branch}, so it is not refreshed",
                 tip.short()
             );
-            let hint = "Their work is never overwritten. Delete the branch once its pull request is merged or closed.";
+            let hint = "Their work is never overwritten. Merge its pull request, or close that and delete the branch.";
             Err(Finding::name_taken(message, hint))
         }
         _ => Ok(()),

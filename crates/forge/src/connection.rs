@@ -9,11 +9,12 @@ use patchgate_core::git::{Branch, CommitId, HashKind, ObjectSource, Refs, Store}
 use patchgate_core::hint::Hint;
 use patchgate_core::plan::{Destination, RepoName};
 use patchgate_core::target::{ConversationState, LiveState, or_suggest};
+use patchgate_round::conversation;
 
 use crate::ref_update::RefWriter;
 use crate::remote::{Remote, RemoteWriter};
 use crate::repository::Repository;
-use crate::server::{ForgeReader, Server};
+use crate::server::{ForgeReader, PullFilter, Server};
 
 /// The repositories of a pull request or an issue on its forge.
 pub(crate) struct Remotes {
@@ -174,9 +175,18 @@ impl Connection {
             ) => server.reader().requires_review(branch)?,
             _ => false,
         };
+        let mut closed = Vec::new();
+        if let (Some(server), Some(branch)) = (&self.server, destination.branch())
+            && destination.opens_pull_request()
+        {
+            let reader = server.reader();
+            let pulls = reader.pulls_from(reader.current_name()?, branch, PullFilter::All)?;
+            closed = conversation::closed(&pulls);
+        }
         Ok(LiveState {
             refs,
             conversation,
+            closed,
             requires_review,
         })
     }

@@ -8,8 +8,10 @@ use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::{Branch, CommitId, Store};
 use patchgate_core::hint::Hint;
 use patchgate_core::plan::{self, IssueNumber};
+use patchgate_round::command::Verb;
 use patchgate_round::conversation::{Post, Pull};
 use patchgate_round::decide::{self, Request};
+use patchgate_round::ledger::{Ledger, Stage};
 use patchgate_round::observed::{Attempts, Found, Observed, Place, Talk};
 use patchgate_round::trigger::{EndedRun, Topic, Trigger};
 use patchgate_round::variables::TOKEN_VARIABLE;
@@ -21,6 +23,7 @@ use crate::server::{PullFilter, Readers};
 /// Each costs a request.
 const MAX_ATTEMPTS: usize = 20;
 
+#[derive(Clone, Copy)]
 pub enum Wanted<'a> {
     Topic(Topic),
     PullOf(&'a EndedRun),
@@ -33,14 +36,16 @@ pub struct Observer<'a> {
 }
 
 impl Observer<'_> {
-    pub fn find(&self, wanted: Wanted) -> Result<Found, Error> {
+    pub fn find(&self, trigger: &Trigger, wanted: Wanted) -> Result<Found, Error> {
         let reader = self.readers.push;
         // First of all, so that an outsider cannot even cause a comment.
-        if let Some(login) = &self.request.actor
-            && reader
-                .writers_among(&BTreeSet::from([login.clone()]))?
-                .is_empty()
-        {
+        let actor = BTreeSet::from_iter(self.request.actor.clone());
+        let is_by_a_stranger = reader.writers_among(&actor)? != actor;
+        // An outsider's comment can displace a writer's in the queue, and must then serve that.
+        let serves_others = self.request.wants_task
+            && self.request.approve.is_none()
+            && matches!(trigger, Trigger::Comment(..));
+        if let Some(login) = actor.first().filter(|_| is_by_a_stranger && !serves_others) {
             let message = format!("{login} has no write access to {}", reader.name());
             let hint = "Somebody with write access must start the run.";
             return Err(Finding::target(message, hint).into());
@@ -59,13 +64,13 @@ impl Observer<'_> {
             }
             Wanted::Standing => {
                 let branch = decide::branch_named(&self.request.branch)?;
-                let pulls = reader.pulls_from(reader.name(), &branch, PullFilter::Open)?;
-                Place::Standing(pulls.first().map(|pull| pull.number))
+                Place::Standing(reader.pulls_from(reader.name(), &branch, PullFilter::All)?)
             }
         };
         Ok(Found {
             push_access: self.push_access(&place),
             has_comment_token: self.readers.has_comment_token,
+            is_by_a_stranger,
             place,
         })
     }
@@ -89,7 +94,8 @@ impl Observer<'_> {
     }
 
     /// Also gives the store from which Git's objects are read.
-    pub fn observe(&self, trigger: &Trigger, place: Place) -> Result<(Observed, Store), Error> {
+    pub fn observe(&self, trigger: &Trigger, found: Found) -> Result<(Observed, Store), Error> {
+        let place = found.place;
         let reader = self.readers.push;
         let remotes = self.remotes(&place);
         let (branch, attempts) = match &place {
@@ -126,7 +132,7 @@ impl Observer<'_> {
             attempts,
             branch,
             refs,
-            place: Place::Standing(None),
+            place: Place::Standing(Vec::new()),
         };
         if let Some(pull) = pull {
             if pull.fork().is_some() {
@@ -136,12 +142,13 @@ impl Observer<'_> {
                 observed.pusher = Some(reader.viewer()?.login.clone());
             }
         }
-        let approves = trigger.fix().is_some_and(|fix| fix.approves.is_some());
+        let approves = trigger
+            .fix()
+            .is_some_and(|fix| matches!(fix.verb, Verb::Approve(_)));
         if let Some(number) = place.number()
             && (self.request.wants_task || approves || self.request.approve.is_some())
         {
-            observed.talk.us = self.readers.job.viewer()?.login.clone();
-            observed.talk.comments = reader.comments(number)?;
+            self.read_conversation(number, &mut observed.talk)?;
         }
         if let Some(pull) = pull.filter(|_| self.request.wants_task) {
             let head = decide::named_head(trigger, pull).or(observed.tip);
@@ -149,6 +156,9 @@ impl Observer<'_> {
         }
         observed.place = place;
         observed.writers = self.writers(trigger, &observed)?;
+        if !found.is_by_a_stranger {
+            observed.writers.extend(self.request.actor.clone());
+        }
         Ok((observed, remotes.store(base_tip.hash_kind())))
     }
 
@@ -184,13 +194,27 @@ impl Observer<'_> {
         let reader = self.readers.push;
         let mut posts = Vec::new();
         if self.request.wants_task {
-            posts.extend(reader.comments(pull.number)?.into_iter().map(Post::from));
+            posts.extend(reader.comments(pull.number)?);
             posts.extend(reader.reviews(pull.number)?);
             let threads = reader.threads(pull.number)?.into_iter();
             posts.extend(threads.flat_map(|thread| thread.comments));
             posts.sort_by_key(|post| post.written);
         }
         Ok(posts)
+    }
+
+    fn read_conversation(&self, number: IssueNumber, talk: &mut Talk) -> Result<(), Failure> {
+        talk.us = self.readers.job.viewer()?.login.clone();
+        talk.comments = self.readers.push.comments(number)?;
+        talk.ledger = Ledger::read(&talk.comments, &talk.us);
+        let last = talk.ledger.last_round().map(|entry| &entry.record);
+        let working = last.filter(|record| record.stage == Stage::Working);
+        if let Some(run) = working.and_then(|record| record.run)
+            && Some(run) != self.request.home.run
+        {
+            talk.is_busy = self.readers.job.is_running(run)?;
+        }
+        Ok(())
     }
 
     fn read_feedback(
@@ -217,6 +241,7 @@ impl Observer<'_> {
         Ok(())
     }
 
+    /// Those of all who matter, but for the actor.
     fn writers(&self, trigger: &Trigger, observed: &Observed) -> Result<BTreeSet<String>, Failure> {
         let mut logins = BTreeSet::new();
         if let Place::Issue(_, issue) = &observed.place {
@@ -225,11 +250,12 @@ impl Observer<'_> {
         if self.request.wants_task {
             logins.extend(observed.authors().into_iter().map(str::to_owned));
             logins.extend(trigger.sender().map(str::to_owned));
+        } else if !observed.talk.comments.is_empty() {
+            let author = trigger.comment().and_then(|comment| comment.user.as_ref());
+            logins.extend(author.map(|user| user.login.clone()));
         }
         let actor = self.request.actor.as_ref();
         logins.retain(|login| Some(login) != actor);
-        let mut writers = self.readers.push.writers_among(&logins)?;
-        writers.extend(actor.cloned());
-        Ok(writers)
+        self.readers.push.writers_among(&logins)
     }
 }

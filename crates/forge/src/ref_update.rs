@@ -89,7 +89,7 @@ impl<'a> RefUpdate<'a> {
             old: target.lease(approved.head()),
             new: Some(commit),
             objects,
-            record: target.record(),
+            record: target.record(approved.head()),
         })
     }
 

@@ -74,6 +74,11 @@ impl Verdict {
             .map(|(verdict, _)| *verdict)
     }
 
+    /// Whether it says what the gates found.
+    pub fn is_of_gates(self) -> bool {
+        matches!(self, Self::Passed | Self::GateFailed)
+    }
+
     pub fn offers_patch(self) -> bool {
         matches!(self, Self::Passed | Self::Unverified | Self::NoChange)
     }

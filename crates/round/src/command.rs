@@ -13,13 +13,50 @@ use crate::conversation::Pull;
 const COMMAND: &str = "/fix";
 const SHORTEST_ID: usize = 7;
 
-#[derive(Debug, PartialEq)]
-pub struct Fix<'a> {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fix {
+    pub verb: Verb,
     /// A commit's id, or the start of one.
-    commit: Option<&'a str>,
-    pub words: &'a str,
-    /// For `/fix approve DIGEST`, what stands in the digest's place.
-    pub approves: Option<&'a str>,
+    commit: Option<String>,
+    pub words: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Verb {
+    #[default]
+    Request,
+    Stop,
+    /// With what stands in the digest's place.
+    Approve(String),
+}
+
+impl Verb {
+    /// Whether it asks for a round.
+    pub fn is_request(&self) -> bool {
+        *self == Self::Request
+    }
+}
+
+/// The id in the ledger of the label that an issue got at `time`.
+pub fn label_id(time: Timestamp) -> String {
+    format!("l{}", time.as_second())
+}
+
+/// What follows `verb`, if that stands for itself. "stop the crash" is a request like any other.
+fn after_verb<'a>(text: &'a str, verb: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(verb.len())?;
+    let line = rest.lines().next().unwrap_or_default();
+    let is_courtesy = |word| matches!(word, "please" | "now" | "it" | "thanks" | "");
+    let mut marks = line.chars();
+    let is_set_off = marks.next().is_some_and(|mark| ".,:;!".contains(mark))
+        && marks.next().is_none_or(char::is_whitespace)
+        || line.starts_with(" - ");
+    let is_alone = line.split([' ', '\t', '.', '!']).all(is_courtesy)
+        && !line.starts_with(char::is_alphanumeric);
+    (start.eq_ignore_ascii_case(verb) && (is_set_off || is_alone)).then(|| {
+        rest.trim_start_matches(['.', ',', ':', ';', '!', ' ', '-'])
+            .trim()
+    })
 }
 
 /// What follows `/fix`, in any letter case, as in a workflow's `startsWith`.
@@ -49,8 +86,8 @@ fn is_id(word: &str) -> bool {
         && word.bytes().any(|byte| byte.is_ascii_digit())
 }
 
-impl<'a> Fix<'a> {
-    pub fn parse(comment: &'a str) -> Option<Self> {
+impl Fix {
+    pub fn parse(comment: &str) -> Option<Self> {
         let rest = after_command(comment)?.trim_start_matches([':', ',', '.', '!']);
         if rest.starts_with(|next: char| !next.is_whitespace()) {
             return None;
@@ -60,27 +97,34 @@ impl<'a> Fix<'a> {
         let (second, _) = first_word(others);
         // "approve only valid input" is a request like any other.
         if first.eq_ignore_ascii_case("approve") && (second.is_empty() || is_id(second)) {
-            return Some(Self {
-                commit: None,
-                words: "",
-                approves: Some(second),
-            });
+            return Some(Self::of(Verb::Approve(second.into())));
+        }
+        if after_verb(rest, "stop").is_some() {
+            return Some(Self::of(Verb::Stop));
         }
         Some(Self {
-            commit: is_id(first).then_some(first),
-            words: if is_id(first) { others } else { rest },
-            approves: None,
+            verb: Verb::Request,
+            commit: is_id(first).then(|| first.into()),
+            words: if is_id(first) { others } else { rest }.into(),
         })
+    }
+
+    fn of(verb: Verb) -> Self {
+        Self {
+            verb,
+            ..Self::default()
+        }
     }
 
     /// Whether it was meant for another commit than `head`.
     pub fn names_another(&self, head: CommitId) -> bool {
         self.commit
+            .as_ref()
             .is_some_and(|start| !head.to_string().starts_with(&start.to_lowercase()))
     }
 
     pub fn whole_commit(&self) -> Option<CommitId> {
-        self.commit?.parse().ok()
+        self.commit.as_ref()?.parse().ok()
     }
 
     /// Refuses if the author of the comment may not have seen `tip`, and names no other commit.
@@ -93,7 +137,7 @@ impl<'a> Fix<'a> {
         if self.whole_commit().is_some() {
             return Ok(());
         }
-        if let Some(start) = self.commit.filter(|_| self.names_another(tip)) {
+        if let Some(start) = self.commit.as_ref().filter(|_| self.names_another(tip)) {
             let message = format!("`/fix` names {start}, but the head is {}", tip.short());
             return Err(Finding::lease(message, advice(tip)));
         }
@@ -131,11 +175,25 @@ mod tests {
             assert_eq!(
                 Fix::parse(comment),
                 Some(Fix {
-                    commit,
-                    words,
-                    approves: None
+                    verb: Verb::Request,
+                    commit: commit.map(Into::into),
+                    words: words.into(),
                 })
             );
+        }
+        for (comment, is_stop) in [
+            ("/fix stop", true),
+            ("/FIX Stop!", true),
+            ("/fix stop please", true),
+            ("/fix stop, this is wrong", true),
+            ("/fix stop\r\n\r\nI will do it.", true),
+            ("/fix stop the crash", false),
+            ("/fix stop.rs is slow", false),
+            ("/fix stopwatch", false),
+            ("/fix stopit", false),
+        ] {
+            let verb = Fix::parse(comment).unwrap().verb;
+            assert_eq!(verb == Verb::Stop, is_stop, "{comment}");
         }
         for comment in ["/fixed", "/fix-up", "/fix/a", "/fix.rs", "/fixé"] {
             assert!(is_near_miss(comment), "{comment}");

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RepoName};
-use patchgate_core::target::{ConversationState, HeadRepository, PullLink, PullState, PullStatus};
+use patchgate_core::target::{
+    ClosedPull, ConversationState, HeadRepository, PullLink, PullState, PullStatus,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -45,19 +47,8 @@ pub struct Comment {
     pub updated_at: Option<Timestamp>,
 }
 
-/// The last of `comments` that starts with `marker`. Anyone can post that, so the author counts too.
-pub fn last_of<'a>(comments: &'a [Comment], login: &str, marker: &str) -> Option<&'a Comment> {
-    comments
-        .iter()
-        .rfind(|comment| match (&comment.user, &comment.body) {
-            (Some(user), Some(text)) => {
-                user.login.eq_ignore_ascii_case(login) && text.starts_with(marker)
-            }
-            _ => false,
-        })
-}
-
 /// What somebody wrote, in one form for every kind of comment and both forges.
+#[derive(Clone, Default)]
 pub struct Post {
     pub id: u64,
     /// With `[bot]` for a bot. `None` for a deleted account.
@@ -68,6 +59,36 @@ pub struct Post {
     pub edited: Option<Timestamp>,
     /// A maintainer has hidden or dismissed it.
     pub is_withdrawn: bool,
+    /// Only a review can have one.
+    pub stance: Option<Stance>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stance {
+    Approves,
+    RequestsChanges,
+}
+
+impl Stance {
+    /// From a review's state, on GitHub or Gitea.
+    pub fn of(state: &str) -> Option<Self> {
+        match state {
+            "APPROVED" => Some(Self::Approves),
+            "CHANGES_REQUESTED" | "REQUEST_CHANGES" => Some(Self::RequestsChanges),
+            _ => None,
+        }
+    }
+}
+
+impl Post {
+    pub fn is_by(&self, login: &str) -> bool {
+        let author = self.author.as_ref();
+        author.is_some_and(|author| author.eq_ignore_ascii_case(login))
+    }
+
+    pub fn changed(&self) -> Timestamp {
+        self.edited.unwrap_or(self.written).max(self.written)
+    }
 }
 
 impl From<Comment> for Post {
@@ -83,7 +104,7 @@ impl From<Comment> for Post {
             body: comment.body.unwrap_or_default(),
             written: created_at.unwrap_or_default(),
             edited: updated_at.filter(|updated| Some(*updated) != created_at),
-            is_withdrawn: false,
+            ..Self::default()
         }
     }
 }
@@ -181,6 +202,18 @@ pub struct PullEnd {
     sha: String,
     /// `None` once a fork is deleted.
     pub repo: Option<Repo>,
+}
+
+pub fn closed(pulls: &[Pull]) -> Vec<ClosedPull> {
+    let closed = pulls.iter().filter(|pull| !pull.is_open());
+    closed
+        .map(|pull| ClosedPull {
+            number: pull.number,
+            merged_head: pull
+                .head_commit()
+                .filter(|_| pull.merged || pull.merged_at.is_some()),
+        })
+        .collect()
 }
 
 impl Pull {

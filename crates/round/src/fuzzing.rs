@@ -1,29 +1,30 @@
-//! The fuzz target for the status comment, whose reader is private to this crate.
+//! The fuzz target for the ledger.
+
 #![allow(clippy::unwrap_used, reason = "a panic is how a fuzz target reports")]
 
-use crate::conversation::Comment;
-use crate::report::Status;
+use crate::conversation::Post;
+use crate::ledger::Ledger;
+use crate::report::STATUS_MARKER;
 
-fn read(body: String) -> Status {
-    Status::of(Some(&Comment {
-        id: 0,
-        body: Some(body),
-        user: None,
-        created_at: None,
-        updated_at: None,
-    }))
+fn read(text: &str) -> Ledger {
+    let comment = Post {
+        author: Some("us".into()),
+        body: format!("{STATUS_MARKER}{text}"),
+        ..Post::default()
+    };
+    Ledger::read(&[comment], "us")
 }
 
-/// Whatever a comment was edited to, its state lasts through our next edit.
+/// Whatever a comment was edited to, each of its records reads the same below any text.
 pub fn status(input: &[u8]) {
-    let state = |status: &Status| serde_json::json!([status.progress(), status.offer()]);
-    let mut status = read(String::from_utf8_lossy(input).into());
-    let _ = status.last_refusal();
-    // Every round that ends does this, so there is always a hidden line to write.
-    status.remember(status.progress());
-    assert_eq!(state(&read(status.body())), state(&status));
-    status.set_idle("Nothing is new.", None);
-    assert_eq!(state(&read(status.body())), state(&status));
+    let text = String::from_utf8_lossy(input);
+    for entry in read(&text).0 {
+        let _ = entry.lead();
+        let line = entry.record.line();
+        let again = read(&format!("{text}{line}"));
+        let lines = Vec::from_iter(again.records().map(|record| record.line()));
+        assert_eq!(lines, [line]);
+    }
 }
 
 #[cfg(test)]

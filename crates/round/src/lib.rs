@@ -29,6 +29,7 @@ pub mod command;
 pub mod conversation;
 pub mod decide;
 pub mod effects;
+pub mod ledger;
 pub mod observed;
 pub mod outcome;
 pub mod report;

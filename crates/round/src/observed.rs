@@ -8,21 +8,25 @@ use patchgate_core::git::{Branch, CommitId, Refs};
 use patchgate_core::plan::IssueNumber;
 use patchgate_core::policy::Feedback;
 
-use crate::conversation::{Comment, Description, FailedCheck, Issue, Post, Pull, Thread, last_of};
-use crate::report::{MARKER_START, STATUS_MARKER, Status};
+use crate::command::Fix;
+use crate::conversation::{Description, FailedCheck, Issue, Post, Pull, Thread};
+use crate::ledger::Ledger;
+use crate::report::MARKER_START;
 
 /// What the run is for, and whether a fix could get there.
 pub struct Found {
     pub place: Place,
     pub push_access: Result<(), Stop>,
     pub has_comment_token: bool,
+    /// The actor has no write access. Such a run only serves the commands of others.
+    pub is_by_a_stranger: bool,
 }
 
 pub enum Place {
     Pull(Box<Pull>),
     Issue(IssueNumber, Issue),
-    /// A standing pull request, which has a number while it is open.
-    Standing(Option<IssueNumber>),
+    /// A standing branch, and all the pull requests that it has had.
+    Standing(Vec<Pull>),
 }
 
 impl Place {
@@ -30,7 +34,7 @@ impl Place {
         match self {
             Self::Pull(pull) => Some(pull.number),
             Self::Issue(number, _) => Some(*number),
-            Self::Standing(number) => *number,
+            Self::Standing(pulls) => Some(pulls.iter().find(|pull| pull.is_open())?.number),
         }
     }
 }
@@ -68,12 +72,34 @@ pub struct Talk {
     /// The login that posts our comments.
     pub us: String,
     /// Oldest first.
-    pub comments: Vec<Comment>,
+    pub comments: Vec<Post>,
+    pub ledger: Ledger,
+    /// The last round says that it is working, and its run is still going.
+    pub is_busy: bool,
     pub reviews: Vec<Post>,
     pub threads: Vec<Thread>,
     pub checks: Vec<FailedCheck>,
     /// What could not be read, and is no reason to stop.
     pub warnings: Vec<Warning>,
+}
+
+impl Talk {
+    /// All that can hold a command or feedback, each with its id in the ledger. A resolved thread
+    /// asks for nothing, but a `/fix stop` in it stands.
+    pub fn posts(&self) -> impl Iterator<Item = (String, &Post)> {
+        let is_no_request =
+            |post: &Post| Fix::parse(&post.body).is_some_and(|fix| !fix.verb.is_request());
+        let in_threads = self.threads.iter().flat_map(move |thread| {
+            let posts = thread.comments.iter();
+            posts.filter(move |post| !thread.is_resolved || is_no_request(post))
+        });
+        let comments = self.comments.iter().map(|post| ('c', post));
+        let reviews = self.reviews.iter().map(|post| ('r', post));
+        comments
+            .chain(reviews)
+            .chain(in_threads.map(|post| ('t', post)))
+            .map(|(letter, post)| (format!("{letter}{}", post.id), post))
+    }
 }
 
 impl Observed {
@@ -87,32 +113,18 @@ impl Observed {
 
     /// Everybody whose words could reach a task.
     pub fn authors(&self) -> BTreeSet<&str> {
-        let talk = &self.talk;
-        let open_threads = talk.threads.iter().filter(|thread| !thread.is_resolved);
-        let posts = open_threads
-            .flat_map(|thread| &thread.comments)
-            .chain(&talk.reviews)
-            .chain(self.attempts.closed.iter().flat_map(|(_, posts)| posts))
-            .filter_map(|post| Some((post.author.as_deref()?, post.body.as_str())));
-        let comments = talk.comments.iter().filter_map(|comment| {
-            Some((
-                comment.user.as_ref()?.login.as_str(),
-                comment.body.as_deref()?,
-            ))
-        });
-        let says_something =
-            |text: &str| !text.starts_with(MARKER_START) && !text.trim().is_empty();
-        let said = posts
-            .chain(comments)
-            .filter(|(_, text)| says_something(text));
-        let authors = said.map(|(login, _)| login);
-        authors
+        let earlier = self.attempts.closed.iter().flat_map(|(_, posts)| posts);
+        let posts = self.talk.posts().map(|(_, post)| post).chain(earlier);
+        posts
+            .filter(|post| !post.body.starts_with(MARKER_START) && !post.body.trim().is_empty())
+            .filter_map(|post| post.author.as_deref())
             .chain(self.description().and_then(Description::author))
             .collect()
     }
 
-    pub fn status(&self) -> Status {
-        Status::of(last_of(&self.talk.comments, &self.talk.us, STATUS_MARKER))
+    /// Whether this is a writer who is no App.
+    pub fn is_person(&self, login: &str) -> bool {
+        self.is_writer(login) && !login.ends_with("[bot]")
     }
 
     pub fn is_writer(&self, login: &str) -> bool {

@@ -2,10 +2,11 @@
 
 use patchgate_core::error::Stop;
 use patchgate_core::finding::Cause;
-use patchgate_core::plan::{Delivery, RoundEnd};
-use serde::{Serialize, Serializer};
+use patchgate_core::plan::Delivery;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Published,
     Approved,
@@ -68,28 +69,29 @@ impl Outcome {
         }
     }
 
-    pub fn round_end(self) -> RoundEnd {
+    /// Whether a round that ends like this has dealt with its feedback.
+    pub fn is_done(self) -> bool {
+        matches!(
+            self,
+            Self::Published | Self::AlreadyPublished | Self::NoChange | Self::Suggested
+        )
+    }
+
+    /// How many rounds in a row have failed after this one. A moved branch is nobody's failure.
+    pub fn failures_after(self, before: u32) -> u32 {
         match self {
+            Self::Refused | Self::NoPatch | Self::Failed => before.saturating_add(1),
+            Self::NeedsHuman | Self::Stale | Self::Skipped | Self::Approved => before,
             Self::Published
-            | Self::Approved
             | Self::AlreadyPublished
             | Self::NoChange
-            | Self::Suggested => RoundEnd::Done,
-            Self::NeedsHuman => RoundEnd::NeedsHuman,
-            Self::Held => RoundEnd::Held,
-            Self::Stale | Self::Skipped => RoundEnd::Overtaken,
-            Self::Refused | Self::NoPatch | Self::Failed => RoundEnd::Failed,
+            | Self::Suggested
+            | Self::Held => 0,
         }
     }
 
     pub fn is_success(self) -> bool {
         self.exit_code() == 0
-    }
-}
-
-impl Serialize for Outcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
     }
 }
 

@@ -50,7 +50,7 @@ pub enum Landing {
     Pushed(CommitId),
     /// An earlier run pushed it.
     Found(CommitId),
-    /// The same, but that run replayed it, or the branch has moved on since.
+    /// The same, but that run replayed it, or its files have changed since.
     FoundMoved(CommitId),
     /// A dry run got as far as the push.
     Ready,
@@ -95,17 +95,24 @@ pub struct Told {
     /// The pull request for a branch that we made.
     pub opened: Option<PullLink>,
     pub threads: Vec<HandledThread>,
-    /// The status comment is as it should be.
+    /// A reply was posted, or a thread resolved.
+    pub has_changed_threads: bool,
+    /// No comment says any more that this round is working.
     pub is_reported: bool,
+    pub has_commented: bool,
+    /// Another run began a round at the same moment, so this one must start no agent.
+    pub is_overtaken: bool,
     /// An effect without which the fix reaches nobody.
     pub failure: Option<Failure>,
 }
 
+#[derive(Default)]
 pub struct HandledThread {
     pub id: String,
     pub path: String,
     pub line: Option<u32>,
-    pub url: String,
+    /// `None` if the thread could not be read.
+    pub url: Option<String>,
     pub is_replied_to: bool,
     pub is_resolved: bool,
     /// A reply that is not in its thread, and so goes into the status comment. It is inert.
@@ -245,7 +252,7 @@ impl Run {
         }
     }
 
-    /// Whether the branch ends with the very commit that the agent made, on the head that it saw.
+    /// Whether the fix stands on the branch as the agent made it, on the head that it saw.
     pub fn is_as_made(&self) -> bool {
         self.replayed_onto().is_none()
             && matches!(

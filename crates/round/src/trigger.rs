@@ -172,8 +172,18 @@ impl Trigger {
     }
 
     /// The command that started the run.
-    pub fn fix(&self) -> Option<Fix<'_>> {
+    pub fn fix(&self) -> Option<Fix> {
         Fix::parse(self.comment()?.body.as_deref()?)
+    }
+
+    /// That command's id in the ledger.
+    pub fn command_id(&self) -> Option<String> {
+        let letter = match self {
+            Self::Review(..) => 't',
+            _ => 'c',
+        };
+        self.fix()
+            .and(Some(format!("{letter}{}", self.comment()?.id)))
     }
 }
 

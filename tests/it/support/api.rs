@@ -21,6 +21,11 @@ pub struct Api {
     pub pulls: Vec<Value>,
     pub issue_state: &'static str,
     pub comments: Vec<Value>,
+    pub last_comment: u64,
+    /// Each with its comment's id.
+    pub reactions: Vec<(u64, String)>,
+    /// The workflow runs that have not ended.
+    pub running: Vec<u64>,
     pub labels: Vec<Value>,
     pub reviewers: Vec<Value>,
     /// The token is an App's.
@@ -112,11 +117,17 @@ impl Api {
 
     pub fn add_comment(&mut self, number: &str, author: &str, body: &Value) -> Value {
         let time = self.tick();
+        self.last_comment += 1;
         self.comments.push(json!({
-            "id": self.comments.len() + 1, "issue_url": number, "user": { "login": author }, "body": body,
+            "id": self.last_comment, "issue_url": number, "user": { "login": author }, "body": body,
             "created_at": time, "updated_at": time,
         }));
         self.comments.last().unwrap().clone()
+    }
+
+    pub fn edit_comment(&mut self, index: usize, body: &str) {
+        self.comments[index]["body"] = body.into();
+        self.comments[index]["updated_at"] = self.tick().into();
     }
 
     pub fn answer(&mut self, request: &Request) -> Reply {
@@ -239,10 +250,33 @@ impl Api {
             ("POST", ["issues", number, "comments"]) => {
                 reply(201, &self.add_comment(number, login, &body["body"]))
             }
-            ("PATCH", ["issues", "comments", id]) => {
-                self.comments[index(id)]["body"] = body["body"].clone();
-                self.comments[index(id)]["updated_at"] = self.tick().into();
-                reply(200, &self.comments[index(id)])
+            ("PATCH" | "DELETE", ["issues", "comments", id]) => {
+                let id: u64 = id.parse().unwrap();
+                match self.comments.iter().position(|one| one["id"] == id) {
+                    None => reply(404, &json!({ "message": "Not Found" })),
+                    Some(index) if request.method == "DELETE" => {
+                        self.comments.remove(index);
+                        Reply::new(204, "")
+                    }
+                    Some(index) => {
+                        self.edit_comment(index, body["body"].as_str().unwrap());
+                        reply(200, &self.comments[index])
+                    }
+                }
+            }
+            ("POST", ["issues", "comments", id, "reactions"]) => {
+                let content = body["content"].as_str().unwrap();
+                self.reactions.push((id.parse().unwrap(), content.into()));
+                reply(201, &body)
+            }
+            ("GET", ["actions", "runs", id]) => {
+                let is_running = self.running.contains(&id.parse().unwrap());
+                let status = if is_running {
+                    "in_progress"
+                } else {
+                    "completed"
+                };
+                reply(200, &json!({ "status": status }))
             }
             ("POST", ["api", "graphql"]) if request.mentions("viewer") => {
                 reply(200, &json!({ "data": { "viewer": { "login": login } } }))

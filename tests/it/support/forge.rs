@@ -118,14 +118,18 @@ impl Forge {
         (plan["task"]["has_work"] == true).then(|| self.world.read("task.md"))
     }
 
-    /// The text of our status comment, among other people's comments.
-    #[track_caller]
-    pub fn status(&self) -> String {
+    /// The texts of our comments, among other people's.
+    pub fn statuses(&self) -> Vec<String> {
         let comments = self.api().comments.clone();
         let bodies = comments.iter().filter_map(|one| one["body"].as_str());
-        let ours = Vec::from_iter(bodies.filter(|body| body.starts_with("<!-- patchgate:status")));
-        assert_eq!(ours.len(), 1, "{comments:#?}");
-        ours[0].to_owned()
+        let ours = bodies.filter(|body| body.starts_with("<!-- patchgate:status"));
+        ours.map(str::to_owned).collect()
+    }
+
+    /// The last of those.
+    #[track_caller]
+    pub fn status(&self) -> String {
+        self.statuses().pop().expect("a comment of ours")
     }
 
     pub fn open_pull(&self, edit: &str) {

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cursor, PinnedThread, Plan, RunId};
+use super::{PinnedThread, Plan, RunId};
 use crate::git::CommitId;
 use crate::patch::PatchDigest;
 use crate::policy::Hold;
@@ -34,7 +34,7 @@ pub struct Approval {
     pub by: String,
 }
 
-/// The patch that the status comment shows. It approves nothing: it only says on which base
+/// The patch that a comment of ours shows. It approves nothing: it only says on which base
 /// a digest was read, and which run has the patch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Offer {
@@ -42,7 +42,6 @@ pub struct Offer {
     pub base: CommitId,
     pub merge: Option<CommitId>,
     pub run: Option<RunId>,
-    /// These two are of that run's task, so that an approval ends its round.
+    /// Those of that run's task, so that an approval posts its replies.
     pub threads: Vec<PinnedThread>,
-    pub cursor: Option<Cursor>,
 }

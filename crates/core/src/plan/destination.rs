@@ -37,8 +37,10 @@ pub enum Destination {
         pull: Option<Conversation>,
         branch: Branch,
         base_branch: Option<Branch>,
-        /// Our earlier commit, which was the tip when the plan was made.
+        /// The tip when the plan was made, if that is our own commit or was merged.
         replaces: Option<CommitId>,
+        /// How many pull requests from the branch were closed by then. Version 2 does not say.
+        closed: Option<usize>,
     },
 }
 

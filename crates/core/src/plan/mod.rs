@@ -24,7 +24,7 @@ pub use self::destination::{
 pub use self::origin::Origin;
 pub use self::path_set::PathSet;
 pub use self::survey::{Survey, SurveyDepth};
-pub use self::task::{Cursor, PinnedThread, Progress, RoundEnd, Stamp, Task};
+pub use self::task::{Cursor, PinnedThread, Start, Task};
 use crate::error::{Error, Result, Stop, UsageError, Warning};
 use crate::finding::Cause;
 use crate::finding::Finding;

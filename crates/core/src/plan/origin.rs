@@ -18,6 +18,12 @@ pub struct Origin {
     branch: Option<Branch>,
     number: Option<IssueNumber>,
     profile: Option<String>,
+    /// Tells apart the plans of a run that was started again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    round: Option<u32>,
+    /// The plan has a task, and the command was not given it. So no feedback is dealt with.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacked_task: bool,
 }
 
 impl Origin {
@@ -28,6 +34,8 @@ impl Origin {
             branch: destination.branch().cloned(),
             number: destination.conversation().map(|on| on.number),
             profile: plan.profile.clone(),
+            round: plan.task.as_ref().map(|task| task.start.round),
+            lacked_task: false,
         }
     }
 
@@ -43,6 +51,7 @@ impl Origin {
             || differ(&self.branch, &own.branch)
             || differ(&self.number, &own.number)
             || needs_profile && differ(&self.profile, &own.profile)
+            || plan.approval.is_none() && differ(&self.round, &own.round)
         {
             let message = format!("the artifact was made for {self}, and not for {own}");
             let hint = "Pass the base or the plan that `execute` had. If several jobs of a run upload one, give each its own `artifact-name`.";
@@ -57,6 +66,7 @@ impl fmt::Display for Origin {
         let parts = [
             self.branch.as_ref().map(|name| format!("branch {name}")),
             self.number.map(|number| format!("number {number}")),
+            self.round.map(|round| format!("round {round}")),
             self.profile
                 .as_ref()
                 .map(|name| format!("profile {name:.100}")),

@@ -25,6 +25,7 @@ pub fn extended(store: &mut Store, plan: &Plan, range: &Range) -> Result<History
             Maker::Us => in_a_row += 1,
             Maker::Person if !merges_base => {
                 history.in_a_row = 0;
+                history.last_by_a_person = Some(commit.id);
                 break;
             }
             Maker::Person | Maker::OtherBot => {}

@@ -13,8 +13,8 @@ use crate::git::{Branch, CommitId, Identity};
 use crate::growth::History;
 use crate::policy::{Matchers, Policy};
 
-/// Each version only adds fields to the one before.
-const VERSION: u32 = 2;
+/// Each version reads the fields of the ones before.
+const VERSION: u32 = 3;
 const PASS_IT_ON: &str = "Pass the output of `patchgate plan` unchanged. In a workflow, check that the plan job succeeded.";
 
 #[derive(Deserialize)]
@@ -53,6 +53,8 @@ struct StoredTarget {
     base_branch: Option<Branch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     replaces: Option<CommitId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    closed: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,6 +147,7 @@ fn destination(
         create,
         base_branch,
         replaces,
+        closed,
     }) = target
     else {
         return Ok(Destination::DryRun);
@@ -182,6 +185,7 @@ fn destination(
             branch,
             base_branch,
             replaces,
+            closed,
         }),
         (_, None) => Err(UsageError::new(
             "the plan's subject has no number",
@@ -204,16 +208,19 @@ impl Plan {
 
     fn stored(&self, task: Option<Task>) -> StoredPlan {
         let destination = &self.destination;
-        let (kind, replaces) = match destination {
-            Destination::Standing { replaces, .. } => (SubjectKind::Standing, *replaces),
-            Destination::NewPullRequest { .. } => (SubjectKind::Issue, None),
-            _ => (SubjectKind::PullRequest, None),
+        let (kind, replaces, closed) = match destination {
+            Destination::Standing {
+                replaces, closed, ..
+            } => (SubjectKind::Standing, *replaces, *closed),
+            Destination::NewPullRequest { .. } => (SubjectKind::Issue, None, None),
+            _ => (SubjectKind::PullRequest, None, None),
         };
         let target = destination.branch().map(|branch| StoredTarget {
             branch: branch.clone(),
             create: destination.creates_branch(),
             base_branch: destination.base_branch().cloned(),
             replaces,
+            closed,
         });
         let subject = destination.home().map(|home| StoredSubject {
             server: home.server,

@@ -201,6 +201,8 @@ pub struct Feedback {
     pub resolve: Resolve,
     /// How many rounds may fail in a row before only a person's `/fix` starts another.
     pub max_failures: NonZeroU32,
+    /// How many rounds may follow each other with no new word or push from a person.
+    pub max_unattended: NonZeroU32,
 }
 
 impl Default for Feedback {
@@ -209,6 +211,7 @@ impl Default for Feedback {
             trust: Vec::new(),
             resolve: Resolve::WhenChanged,
             max_failures: const { NonZeroU32::new(5).unwrap() },
+            max_unattended: const { NonZeroU32::new(10).unwrap() },
         }
     }
 }

@@ -28,6 +28,7 @@ fn check(
     let live = LiveState {
         refs: &refs,
         conversation: None,
+        closed: Vec::new(),
         requires_review: false,
     };
     check_target(&mut repository.store, &plan, &live)

@@ -6,14 +6,13 @@
 
 mod pull;
 mod replies;
+mod status;
 
-use patchgate_core::error::{Failure, Warning};
-use patchgate_round::conversation::last_of;
-use patchgate_round::effects::{Effect, Posting, StatusChange};
-use patchgate_round::report::{STATUS_MARKER, Status};
+use patchgate_core::error::Warning;
+use patchgate_round::effects::Effect;
 use patchgate_round::run::Told;
 
-use crate::server::{Commenter, Server};
+use crate::server::Server;
 
 /// An effect that fails does not keep the next from running.
 pub fn perform(
@@ -24,40 +23,22 @@ pub fn perform(
 ) {
     for effect in effects {
         match effect {
-            Effect::OpenPull(opening) => match pull::open(server.writer(), opening, warnings) {
+            Effect::OpenPull(opening) => match pull::open(server.writer(), *opening, warnings) {
                 Ok(link) => told.opened = Some(link),
                 Err(failure) => told.failure = Some(failure),
             },
             Effect::Replies(replies) => replies::post(server, &replies, told, warnings),
-            Effect::Status(change) => match change_status(server.commenter(), &change, told) {
-                Ok(was_written) => told.is_reported = was_written,
-                Err(failure) if change.is_essential() => told.failure = Some(failure),
-                Err(failure) => warnings.push(failure.into()),
-            },
+            Effect::Status(change) => {
+                match status::write(server.commenter(), &change, told, warnings) {
+                    Ok(()) => {}
+                    Err(failure) if change.is_essential => told.failure = Some(failure),
+                    Err(failure) => warnings.push(failure.into()),
+                }
+            }
+            Effect::React(comment, reaction) => {
+                let reacted = server.commenter().react(comment, reaction);
+                warnings.extend(reacted.err().map(Warning::from));
+            }
         }
     }
-}
-
-fn change_status(
-    commenter: &dyn Commenter,
-    change: &StatusChange,
-    told: &Told,
-) -> Result<bool, Failure> {
-    let number = change.on.number;
-    let post = || {
-        let comments = commenter.comments(number)?;
-        let before = last_of(&comments, &commenter.viewer()?.login, STATUS_MARKER);
-        let mut status = Status::of(before);
-        match (change.apply(&mut status, told), before) {
-            (Posting::Nothing, _) | (Posting::EditOnly, None) => return Ok(false),
-            (Posting::EditOnly | Posting::EditOrCreate, Some(comment)) => {
-                commenter.edit_comment(comment, &status.body())?;
-            }
-            (Posting::EditOrCreate, None) | (Posting::Create, _) => {
-                commenter.add_comment(number, STATUS_MARKER, &status.body(), before)?;
-            }
-        }
-        Ok(true)
-    };
-    post().map_err(|failure: Failure| failure.context("the status comment was not posted"))
 }

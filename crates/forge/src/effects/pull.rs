@@ -1,20 +1,30 @@
 //! Opening or refreshing the pull request for a branch that we made.
 
 use patchgate_core::error::{Failure, Warning};
+use patchgate_core::finding::Cause;
 use patchgate_core::hint::Hint;
 use patchgate_core::plan::Delivery;
 use patchgate_core::target::PullLink;
 use patchgate_round::effects::Opening;
-use patchgate_round::report::PULL_MARKER;
+use patchgate_round::report::{OPENING_MARKER, PULL_MARKER};
 
 use crate::server::{Ensured, ForgeWriter};
 
 /// Without its pull request nobody would see the fix, so that is a failure. The rest only warns.
 pub(super) fn open(
     writer: &dyn ForgeWriter,
-    opening: Opening,
+    mut opening: Opening,
     warnings: &mut Vec<Warning>,
 ) -> Result<PullLink, Failure> {
+    let Delivery {
+        labels, reviewers, ..
+    } = &opening.delivery;
+    // A person may take a label off again, so labels and reviewers are set only while this marker
+    // says that the opening is not complete.
+    let body = opening.pull.body.clone();
+    if !labels.is_empty() || !reviewers.is_empty() {
+        opening.pull.body += OPENING_MARKER;
+    }
     let Ensured { pull, is_new } = writer.ensure_pull(&opening.pull).map_err(|failure| {
         failure.context("the branch is pushed, but its pull request could not be opened")
     })?;
@@ -28,21 +38,32 @@ pub(super) fn open(
             Hint::new("Remove ").flag("draft", "").text("."),
         ));
     }
-    let Delivery {
-        labels, reviewers, ..
-    } = &opening.delivery;
+
+    let present = pull.description.body.as_deref().unwrap_or_default();
+    let mut wanted = present.to_owned();
     let mut results = Vec::new();
-    if !labels.is_empty() {
-        results.push(writer.add_labels(pull.number, labels));
-    }
-    let body = pull.description.body.as_deref().unwrap_or_default();
-    if opening.was_open == Some(pull.number) {
-        // A body without our marker is somebody's own.
-        if body.starts_with(PULL_MARKER) && body != opening.pull.body {
-            results.push(writer.set_pull_body(pull.number, &opening.pull.body));
+    if present.contains(OPENING_MARKER) {
+        if !labels.is_empty() {
+            results.push(writer.add_labels(pull.number, labels));
         }
-    } else if !reviewers.is_empty() {
-        results.push(writer.request_reviewers(pull.number, reviewers));
+        if !reviewers.is_empty() {
+            results.push(writer.request_reviewers(pull.number, reviewers));
+        }
+        // What the server will never take, such as the author as a reviewer, is not tried again.
+        let is_final = |failure: &Failure| failure.is(Cause::Invalid);
+        if results
+            .iter()
+            .all(|result| result.as_ref().err().is_none_or(is_final))
+        {
+            wanted = wanted.replace(OPENING_MARKER, "");
+        }
+    }
+    // A body without our marker is somebody's own.
+    if opening.was_open == Some(pull.number) && present.starts_with(PULL_MARKER) {
+        wanted = body;
+    }
+    if wanted != present {
+        results.push(writer.set_pull_body(pull.number, &wanted));
     }
     warnings.extend(
         results

@@ -20,8 +20,7 @@ use reqwest::redirect;
 
 pub(crate) use self::exchange::Keep;
 pub use self::exchange::RequestLog;
-pub(crate) use self::retry::Backoff;
-pub use self::retry::Fault;
+pub use self::retry::{Backoff, Fault};
 pub use self::token::Token;
 
 /// For Git's requests. Some servers speak the smart protocol only to a name that starts this way.

@@ -72,9 +72,12 @@ impl Fault {
         };
         let wait =
             number("retry-after").or(reset.map(|at| at.saturating_sub(now).saturating_add(1)));
-        let says_so = || memchr::memmem::find(body, b"rate limit").is_some();
+        let says = |words: &str| memchr::memmem::find(body, words.as_bytes()).is_some();
+        // GitHub answers so to many replies in a row, and names no time.
+        let is_too_quick = || says("\"abuse\"") || says("submitted too quickly");
         let limited = status == StatusCode::TOO_MANY_REQUESTS
-            || status == StatusCode::FORBIDDEN && (wait.is_some() || says_so());
+            || status == StatusCode::FORBIDDEN && (wait.is_some() || says("rate limit"))
+            || status == StatusCode::UNPROCESSABLE_ENTITY && is_too_quick();
         limited.then(|| Self::Limited(error(", a rate limit"), wait.map(Duration::from_secs)))
     }
 
@@ -90,6 +93,7 @@ impl Fault {
 pub struct Backoff {
     tries: u32,
     wait_left: Duration,
+    is_spent: bool,
 }
 
 impl Backoff {
@@ -97,7 +101,18 @@ impl Backoff {
         Self {
             tries: 0,
             wait_left: max_wait,
+            is_spent: false,
         }
+    }
+
+    /// For the next request, with what is left of the time.
+    pub fn restart(&mut self) {
+        self.tries = 0;
+    }
+
+    /// Whether it has given up on a fault that more time might have mended.
+    pub fn is_spent(&self) -> bool {
+        self.is_spent
     }
 
     /// Sleeps until the next try, or gives up with the fault's error.
@@ -112,7 +127,10 @@ impl Backoff {
                 self.wait_left -= pause;
                 pause
             }
-            _ if self.tries >= TRIES => return Err(fault.into_failure()),
+            _ if self.tries >= TRIES => {
+                self.is_spent = true;
+                return Err(fault.into_failure());
+            }
             Fault::Transient(_) | Fault::Busy(_) => short_pause,
             Fault::Limited(mut error, wait) => {
                 let wait = wait.unwrap_or(UNNAMED_WAIT * factor);
@@ -122,6 +140,7 @@ impl Backoff {
                         wait.as_secs()
                     )
                     .into();
+                    self.is_spent = true;
                     return Err(error);
                 };
                 self.wait_left = left;

@@ -4,14 +4,18 @@
 //! from the head that was judged. If it is elsewhere, we look for our own earlier commit, and then
 //! either stop as `stale` or merge onto the new head and judge again.
 
+use std::collections::BTreeSet;
+
 use patchgate_core::error::{Result, Stop};
 use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::history::{self, Range};
-use patchgate_core::git::{Commit, CommitId, Refs, Store, tree};
+use patchgate_core::git::{self, Commit, CommitId, Refs, Store, tree};
 use patchgate_core::hint::Hint;
 use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::plan::OnMoved;
-use patchgate_core::target::{LiveState, OpenTarget, check_conversation, check_untouched};
+use patchgate_core::target::{
+    LiveState, OpenTarget, check_conversation, check_not_closed_since, check_untouched,
+};
 use patchgate_round::run::{Ending, Judged, Landing};
 
 use super::{CommentMode, Publisher};
@@ -45,7 +49,6 @@ impl Publisher<'_> {
         target: &OpenTarget,
         mut judged: Judged,
     ) -> (Ending, bool) {
-        let refs = live.refs;
         let mut tip = match self.connection.tip(live, target.branch()) {
             Ok(tip) => tip,
             Err(failure) => return (Ending::Stopped(failure.into(), Some(judged)), true),
@@ -56,7 +59,7 @@ impl Publisher<'_> {
             let Judgement::Approved(approved, _) = &judged.judgement else {
                 break Ending::Judged(judged);
             };
-            match self.attempt(store, refs, target, approved, tip) {
+            match self.attempt(store, live, target, approved, tip) {
                 Ok(Attempt::Landed(landing)) => break Ending::Landed(judged, landing),
                 Ok(Attempt::Held) => {
                     let has_comment =
@@ -94,18 +97,22 @@ impl Publisher<'_> {
     fn attempt(
         &self,
         store: &mut Store,
-        refs: &Refs,
+        live: &LiveState,
         target: &OpenTarget,
         approved: &Approved,
         tip: Option<CommitId>,
     ) -> Result<Attempt> {
-        if let (Some(_), Some(tip)) = (target.record(), tip)
+        let refs = live.refs;
+        if let Some(tip) = tip.filter(|_| target.is_standing())
             && let Some(landing) = look_at_standing(store, refs, target, approved, tip)?
         {
             return Ok(Attempt::Landed(landing));
         }
         if tip != target.lease(approved.head()) {
             return self.catch_up(store, refs, target, approved, tip);
+        }
+        if let Err(finding) = check_not_closed_since(self.judge.plan, &live.closed) {
+            return Ok(Attempt::TargetLost(finding.into()));
         }
         if let Some(onto) = self.newer_start(store, refs, approved)? {
             // The base branch's commits are no rounds of this branch, so the range is empty.
@@ -205,15 +212,16 @@ impl Publisher<'_> {
         let base_tip = refs
             .named_or_default(plan.destination.base_branch())
             .map(|(_, tip)| tip);
+        // A new branch may have been started from a newer commit of the base branch.
+        let start = base_tip.filter(|_| plan.destination.creates_branch());
+        let mut range = Range::load(store, tip, start.unwrap_or(plan.base))?;
+        if (start.is_some() || range.reaches(plan.base))
+            && let Some(landing) = self.find_in(store, approved, &range)?
+        {
+            return Ok(Attempt::Landed(landing));
+        }
         if plan.destination.creates_branch() {
-            // An earlier run may have started it from a newer commit of the base branch.
-            if let ([parent], Some(base_tip)) = (&head.parents[..], base_tip)
-                && self.is_this_fix(store, approved, &head)?
-                && history::is_ancestor(store, *parent, base_tip)?
-            {
-                return Ok(Attempt::Landed(Landing::FoundMoved(tip)));
-            }
-            if target.record().is_some() {
+            if target.is_standing() {
                 return Err(stale(
                     target,
                     &format!("moved to {now} since the plan was made"),
@@ -238,18 +246,9 @@ impl Publisher<'_> {
                 .text(", a fix that still merges is pushed anyway.");
             return Err(stale(target, &moved, hint));
         }
-        let mut range = Range::load(store, tip, plan.base)?;
         if !range.reaches(plan.base) {
             let what = format!("was rewritten: {now} does not descend from {base}");
             return Err(stale(target, &what, RUN_AGAIN));
-        }
-        let claims = range
-            .oldest_first()
-            .filter(|commit| claims_to_be(commit, approved));
-        for commit in claims.take(MAX_CLAIMS) {
-            if self.is_this_fix(store, approved, commit)? {
-                return Ok(Attempt::Landed(Landing::FoundMoved(commit.id)));
-            }
         }
         let has_merge = range.oldest_first().any(|commit| commit.parents.len() > 1);
         if let Some(base_tip) = base_tip
@@ -259,6 +258,32 @@ impl Publisher<'_> {
         }
         let replayed = self.judge.replay(store, approved, &range)?;
         Ok(Attempt::Replayed(tip, Box::new(replayed)))
+    }
+
+    /// The commit that an earlier run made of this patch, also below newer ones.
+    fn find_in(
+        &self,
+        store: &mut Store,
+        approved: &Approved,
+        range: &Range,
+    ) -> Result<Option<Landing>> {
+        let claims = range
+            .oldest_first()
+            .filter(|commit| claims_to_be(commit, approved));
+        for commit in claims.take(MAX_CLAIMS) {
+            if commit.parents == approved.parents() && commit.tree == approved.tree() {
+                return Ok(Some(
+                    match has_changed_since(store, approved, range.tip())? {
+                        true => Landing::FoundMoved(commit.id),
+                        false => Landing::Found(commit.id),
+                    },
+                ));
+            }
+            if self.is_this_fix(store, approved, commit)? {
+                return Ok(Some(Landing::FoundMoved(commit.id)));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether an earlier run made `commit` of this patch. Anyone can write the trailer, so it only
@@ -291,9 +316,27 @@ fn look_at_standing(
     approved: &Approved,
     tip: CommitId,
 ) -> Result<Option<Landing>> {
-    check_untouched(refs, target.branch())?;
-    let is_ours = refs.untouched_tip(target.branch()) == Some(tip);
-    Ok((is_ours && store.commit(tip)?.tree == approved.tree()).then_some(Landing::Found(tip)))
+    check_untouched(refs, target.branch(), target.lease(approved.head()))?;
+    let commit = store.commit(tip)?;
+    if refs.untouched_tip(target.branch()) != Some(tip) || commit.tree != approved.tree() {
+        return Ok(None);
+    }
+    // Once the base branch is rewritten, the pull request would bring its old commits back.
+    let is_on_the_base = match commit.parents[..] {
+        [parent] => history::is_ancestor(store, parent, approved.head())?,
+        _ => false,
+    };
+    Ok(is_on_the_base.then_some(Landing::Found(tip)))
+}
+
+/// Whether a file of the fix is otherwise at `tip`.
+fn has_changed_since(store: &mut Store, approved: &Approved, tip: CommitId) -> Result<bool> {
+    let before = store.commit(approved.head())?.tree;
+    let now = store.commit(tip)?.tree;
+    let ours = git::diff(store, before, approved.tree())?;
+    let ours = BTreeSet::from_iter(ours.into_iter().map(|delta| delta.path));
+    let later = git::diff(store, approved.tree(), now)?;
+    Ok(later.iter().any(|delta| ours.contains(&delta.path)))
 }
 
 fn claims_to_be(commit: &Commit, approved: &Approved) -> bool {

@@ -13,9 +13,11 @@ mod suggest;
 use patchgate_core::error::{Result, Stop};
 use patchgate_core::git::Store;
 use patchgate_core::judge::{Candidate, Judge, Judgement};
+use patchgate_core::plan::RunId;
 use patchgate_core::target::{ConversationState, check_target};
 use patchgate_round::artifact::Artifact;
-use patchgate_round::effects::{CommentMode, StatusChange, following};
+use patchgate_round::effects::{StatusChange, following};
+use patchgate_round::ledger::CommentMode;
 use patchgate_round::report::Inputs;
 use patchgate_round::run::{Ending, Judged, Run};
 
@@ -28,6 +30,8 @@ pub struct Publisher<'a> {
     pub judge: Judge<'a>,
     pub signer: Signer,
     pub comment: CommentMode,
+    /// The workflow run that this is part of.
+    pub run: Option<RunId>,
 }
 
 impl Publisher<'_> {
@@ -43,14 +47,22 @@ impl Publisher<'_> {
         }
         let artifact = artifact.as_ref().ok();
 
-        // A dry run has no writer, and leaves the API alone too.
-        let (Some(writer), Some(server)) = (&self.connection.writer, &self.connection.server)
-        else {
+        let Some(server) = &self.connection.server else {
+            return run;
+        };
+        let plan = self.judge.plan;
+        // A dry run has no writer. All that it writes is the end of its own run's "working".
+        let Some(writer) = &self.connection.writer else {
+            let task = plan.task.as_ref().filter(|task| task.has_work);
+            if self.run.is_some() && task.is_some_and(|task| task.run == self.run) {
+                let end = StatusChange::dry_run(plan, run.outcome());
+                perform(server, end, &mut run.told, &mut run.warnings);
+            }
             return run;
         };
         run.warnings
             .extend(self.signer.clean_up(self.connection, writer.as_ref()));
-        let inputs = Inputs::of_plan(self.judge.plan, self.judge.scanner, artifact);
+        let inputs = Inputs::of_plan(plan, self.judge.scanner, artifact);
         perform(
             server,
             following(&run, &inputs),
@@ -58,9 +70,7 @@ impl Publisher<'_> {
             &mut run.warnings,
         );
         let report = StatusChange::report(&run, &inputs, self.comment);
-        let warnings = run.warnings.len();
         perform(server, report, &mut run.told, &mut run.warnings);
-        run.told.is_reported |= run.warnings.len() == warnings && run.told.failure.is_none();
         run
     }
 

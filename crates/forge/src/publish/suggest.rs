@@ -10,14 +10,15 @@ use patchgate_core::judge::{Approved, Judgement};
 use patchgate_core::patch;
 use patchgate_core::plan::{Conversation, Destination};
 use patchgate_core::secrets::TextKind;
-use patchgate_core::suggest::{self, Commentable, Split};
+use patchgate_core::suggest::{self, Commentable, Split, Suggestion};
 use patchgate_core::target::{ConversationState, LiveState, OpenTarget};
+use patchgate_round::conversation::{Post, Thread};
 use patchgate_round::decide::check_comment_token;
-use patchgate_round::report::{MARKER_START, inert};
+use patchgate_round::report::{MARKER_START, inert, markdown};
 use patchgate_round::run::{Ending, Judged, Landing, Outcome, Rest, Run, Suggested};
 
 use super::{Publisher, Signer, past_the_target};
-use crate::server::{Commenter, Server};
+use crate::server::Server;
 
 /// What is left of a comment's size.
 const MAX_REST_BYTES: usize = 20_000;
@@ -141,7 +142,7 @@ impl Publisher<'_> {
             &server.reader().commentable(pull.number)?,
             can_show,
         )?;
-        match post(server.commenter(), pull, approved, &split) {
+        match post(server, pull, approved, &split) {
             // One line that the server does not take fails the whole review.
             Err(failure) if failure.is(Cause::Invalid) => {
                 warnings.push(Warning::new(
@@ -173,14 +174,37 @@ impl Publisher<'_> {
     }
 }
 
-/// The marker names trees, so a second run of the formatter adds no second review either.
+/// Whether `thread` is our suggestion of this very change, and can still be taken.
+fn suggests(thread: &Thread, suggestion: &Suggestion, us: &str) -> bool {
+    let lines = thread
+        .lines
+        .map(|(first, last)| first as usize..=last as usize);
+    let is_ours = |first: &Post| {
+        first.is_by(us) && first.body.trim_end() == markdown::suggestion(&suggestion.text)
+    };
+    !thread.is_resolved
+        && !thread.is_outdated
+        && thread.path == suggestion.path
+        && lines.as_ref() == Some(&suggestion.lines)
+        && thread.comments.first().is_some_and(is_ours)
+}
+
+/// Posts what is not open already. The marker names trees, so a re-run adds no second review.
 fn post(
-    commenter: &dyn Commenter,
+    server: &Server,
     pull: &Conversation,
     approved: &Approved,
     split: &Split,
 ) -> Result<(), Failure> {
     if split.suggestions.is_empty() {
+        return Ok(());
+    }
+    let commenter = server.commenter();
+    let threads = server.reader().threads(pull.number)?;
+    let us = &commenter.viewer()?.login;
+    let is_open = |one: &Suggestion| threads.iter().any(|thread| suggests(thread, one, us));
+    let new = Vec::from_iter(split.suggestions.iter().filter(|one| !is_open(one)));
+    if new.is_empty() {
         return Ok(());
     }
     let head = approved.head();
@@ -191,5 +215,5 @@ fn post(
     if split.tree != tree {
         body += " They are not the whole fix: patchgate's status comment has the rest.";
     }
-    commenter.ensure_review(pull.number, head, &body, &split.suggestions)
+    commenter.ensure_review(pull.number, head, &body, &new)
 }

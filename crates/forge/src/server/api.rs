@@ -98,7 +98,7 @@ impl Api {
         Remote::new(self.net.clone(), self.addresses.git_url(name), expected)
     }
 
-    pub(super) fn backoff(&self) -> Backoff {
+    pub(crate) fn backoff(&self) -> Backoff {
         Backoff::new(self.net.timeouts.max_wait)
     }
 
@@ -237,7 +237,17 @@ impl Api {
         call: &Call,
         find: impl Fn() -> Result<Option<T>>,
     ) -> Result<T> {
-        let mut backoff = self.backoff();
+        self.create_within(&mut self.backoff(), call, find)
+    }
+
+    /// The same, for one of several calls that share their time to wait.
+    pub(super) fn create_within<T: DeserializeOwned>(
+        &self,
+        backoff: &mut Backoff,
+        call: &Call,
+        find: impl Fn() -> Result<Option<T>>,
+    ) -> Result<T> {
+        backoff.restart();
         loop {
             let reply = self.send(call);
             let is_duplicate = reply
@@ -246,6 +256,11 @@ impl Api {
             let may_repeat = match reply.and_then(Reply::json) {
                 Ok(created) => return Ok(created),
                 Err(Fault::Final(failure)) if !is_duplicate => return Err(failure),
+                // The server has turned this one down, so there is nothing to look for.
+                Err(fault @ Fault::Limited(..)) => {
+                    backoff.pause(fault)?;
+                    continue;
+                }
                 Err(fault) => backoff.pause(fault),
             };
             if let Some(found) = find()? {

@@ -1,15 +1,19 @@
 //! What the token that speaks for us may write: comments, replies and suggestions.
 
 use http::Method;
+use patchgate_core::finding::Cause;
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::IssueNumber;
 use patchgate_core::suggest::Suggestion;
-use patchgate_round::conversation::{Comment, Post, User, last_of};
+use patchgate_round::conversation::{Post, User};
+use patchgate_round::effects::Reaction;
 use patchgate_round::report::markdown;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{ForgeReader, Result};
+use crate::net::Backoff;
 
 const WRITE: &str = "pull-requests: write` or, for an issue, `issues: write";
 
@@ -17,6 +21,11 @@ const WRITE: &str = "pull-requests: write` or, for an issue, `issues: write";
 struct Review {
     user: Option<User>,
     body: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Created {
+    id: u64,
 }
 
 pub trait Commenter: ForgeReader {
@@ -28,36 +37,48 @@ pub trait Commenter: ForgeReader {
         first: &Post,
         body: &str,
         exists: &dyn Fn() -> Result<bool>,
+        backoff: &mut Backoff,
     ) -> Result<bool>;
 
-    fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
-        let route = format!("issues/comments/{}", comment.id);
+    fn edit_comment(&self, id: u64, body: &str) -> Result<()> {
+        let route = format!("issues/comments/{id}");
         let call = self
             .api()
             .call(Method::PATCH, &route, Some(json!({ "body": body })), WRITE)?;
-        self.api().repeatable::<Comment>(&call).map(drop)
+        self.api().repeatable::<IgnoredAny>(&call).map(drop)
     }
 
-    /// Posts `body`, which starts with `marker`. `before` is the last such comment so far.
-    fn add_comment(
-        &self,
-        number: IssueNumber,
-        marker: &str,
-        body: &str,
-        before: Option<&Comment>,
-    ) -> Result<()> {
+    fn remove_comment(&self, id: u64) -> Result<()> {
+        let route = format!("issues/comments/{id}");
+        let call = self.api().call(Method::DELETE, &route, None, WRITE)?;
+        match self.api().repeatable::<IgnoredAny>(&call) {
+            Err(failure) if !failure.is(Cause::NotFound) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the comment's id. `after` is that of our last comment so far.
+    fn add_comment(&self, number: IssueNumber, body: &str, after: u64) -> Result<u64> {
         let route = format!("issues/{number}/comments");
         let call = self
             .api()
             .call(Method::POST, &route, Some(json!({ "body": body })), WRITE)?;
-        let is_new = |comment: &Comment| before.is_none_or(|old| comment.id > old.id);
         let find = || {
-            let comments = self.comments(number)?;
-            Ok(last_of(&comments, &self.viewer()?.login, marker)
-                .cloned()
-                .filter(is_new))
+            let us = &self.viewer()?.login;
+            let is_this_one = |post: &Post| {
+                post.id > after && post.is_by(us) && post.body.trim_end() == body.trim_end()
+            };
+            let found = self.comments(number)?.into_iter().find(is_this_one);
+            Ok(found.map(|post| Created { id: post.id }))
         };
-        self.api().create(&call, find).map(drop)
+        Ok(self.api().create(&call, find)?.id)
+    }
+
+    fn react(&self, comment: u64, reaction: Reaction) -> Result<()> {
+        let route = format!("issues/comments/{comment}/reactions");
+        let body = Some(json!({ "content": reaction }));
+        let call = self.api().call(Method::POST, &route, body, WRITE)?;
+        self.api().repeatable::<IgnoredAny>(&call).map(drop)
     }
 
     /// Posts the review, unless one of ours starts with the first line of `body`.
@@ -66,7 +87,7 @@ pub trait Commenter: ForgeReader {
         number: IssueNumber,
         head: CommitId,
         body: &str,
-        suggestions: &[Suggestion],
+        suggestions: &[&Suggestion],
     ) -> Result<()> {
         let route = format!("pulls/{number}/reviews");
         let us = &self.viewer()?.login;
@@ -87,7 +108,7 @@ pub trait Commenter: ForgeReader {
         if find()?.is_some() {
             return Ok(());
         }
-        let comments = Vec::from_iter(suggestions.iter().map(comment));
+        let comments = Vec::from_iter(suggestions.iter().copied().map(comment));
         let review =
             json!({ "commit_id": head, "event": "COMMENT", "body": body, "comments": comments });
         let call = self
@@ -99,8 +120,7 @@ pub trait Commenter: ForgeReader {
 
 fn comment(suggestion: &Suggestion) -> serde_json::Value {
     let Suggestion { path, lines, text } = suggestion;
-    let fence = markdown::fence_for(text);
-    let body = format!("{fence}suggestion\n{text}{fence}");
+    let body = markdown::suggestion(text);
     let mut comment = json!({ "path": path, "body": body, "line": lines.end(), "side": "RIGHT" });
     if lines.start() != lines.end() {
         comment["start_line"] = json!(lines.start());

@@ -10,11 +10,12 @@ use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::IssueNumber;
 use patchgate_core::suggest::Commentable;
 use patchgate_core::target::use_ssh;
-use patchgate_round::conversation::{Comment, FailedCheck, Post, Thread, User};
+use patchgate_round::conversation::{Comment, FailedCheck, Post, Stance, Thread, User};
 use serde::Deserialize;
 
 use super::api::escaped;
 use super::{Api, Commenter, ForgeReader, ForgeWriter, Result, SignedCommit};
+use crate::net::Backoff;
 
 const READ: &str = "pull-requests: read";
 
@@ -93,6 +94,7 @@ impl ForgeReader for Gitea {
             written: review.updated_at,
             edited: (review.updated_at != review.submitted_at).then_some(review.updated_at),
             is_withdrawn: review.dismissed,
+            stance: Stance::of(&review.state),
         };
         Ok(self.sent_reviews(number)?.into_iter().map(post).collect())
     }
@@ -153,6 +155,7 @@ impl Commenter for Gitea {
         _: &Post,
         _: &str,
         _: &dyn Fn() -> Result<bool>,
+        _: &mut Backoff,
     ) -> Result<bool> {
         Ok(false)
     }

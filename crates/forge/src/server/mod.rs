@@ -46,6 +46,17 @@ pub struct Readers<'a> {
     pub has_comment_token: bool,
 }
 
+impl Readers<'_> {
+    /// For when the push token fails, and people should hear of that.
+    pub fn without_push_token(self) -> Option<Self> {
+        self.has_comment_token.then_some(Self {
+            push: self.job,
+            has_push_token: false,
+            ..self
+        })
+    }
+}
+
 impl Server {
     pub fn new(push: Api, job: Option<Api>) -> Self {
         let forge = |api: Api| -> Box<dyn Forge> {

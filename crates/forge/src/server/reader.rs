@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use http::Method;
 use jiff::Timestamp;
 use patchgate_core::error::Failure;
 use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::{Branch, CommitId};
-use patchgate_core::plan::{IssueNumber, RepoName};
+use patchgate_core::plan::{IssueNumber, RepoName, RunId};
 use patchgate_core::suggest::Commentable;
 use patchgate_round::conversation::{Comment, FailedCheck, Issue, Post, Pull, Repo, Thread};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -133,10 +134,29 @@ pub trait ForgeReader {
     }
 
     /// Oldest first.
-    fn comments(&self, number: IssueNumber) -> Result<Vec<Comment>> {
+    fn comments(&self, number: IssueNumber) -> Result<Vec<Post>> {
         let needs = "pull-requests: read` or, for an issue, `issues: read";
-        self.api()
-            .list(&format!("issues/{number}/comments"), needs, |_| true)
+        let route = format!("issues/{number}/comments");
+        let comments: Vec<Comment> = self.api().list(&route, needs, |_| true)?;
+        Ok(comments.into_iter().map(Post::from).collect())
+    }
+
+    /// False also where the token or the server does not tell.
+    fn is_running(&self, run: RunId) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Run {
+            status: Option<String>,
+        }
+
+        let route = format!("actions/runs/{}", run.0);
+        let call = self
+            .api()
+            .call(Method::GET, &route, None, "actions: read")?;
+        let status = self
+            .api()
+            .if_permitted::<Run>(&call)?
+            .and_then(|run| run.status);
+        Ok(status.is_some_and(|status| status != "completed"))
     }
 
     /// Gitea has only these, and so has some CI on GitHub.

@@ -45,10 +45,10 @@ pub trait ForgeWriter: ForgeReader {
     /// The pull request for a branch of ours, opened now if there is none.
     fn ensure_pull(&self, new: &NewPull) -> Result<Ensured> {
         let repository = self.current_name()?;
-        // One that a person closed on this very commit stays closed.
+        // An attempt that a person closed stays closed, and so does one on this very commit.
         let find = || {
             let mut pulls = self.pulls_from(repository, &new.head, PullFilter::All)?;
-            pulls.retain(|pull| pull.is_open() || pull.is_at(new.commit));
+            pulls.retain(|pull| pull.is_open() || new.is_attempt || pull.is_at(new.commit));
             Ok(pulls.into_iter().max_by_key(Pull::is_open))
         };
         if let Some(pull) = find()? {

@@ -1,82 +1,120 @@
 //! `/fix approve DIGEST` and `plan --approve`: who approves which patch, on which base.
 //!
-//! The authority is the actor's write access, and nothing else. The status comment only says where
-//! the digest was shown. So an approval that is read on one head never holds on another, even for a
+//! The authority is the approver's write access, and nothing else. The ledger only says where the
+//! digest was shown. So an approval that is read on one head never holds on another, even for a
 //! patch that names no base.
 
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::finding::{Finding, RuleId};
+use patchgate_core::git::Branch;
 use patchgate_core::patch::PatchDigest;
-use patchgate_core::plan::{Approval, Offer, Progress, RunId, Task};
+use patchgate_core::plan::{Approval, Offer, RunId, Start, Task};
 
 use super::Planner;
+use crate::command::Verb;
+use crate::ledger::{Command, Entry, Record};
 
 pub struct Approving {
     pub approval: Approval,
-    /// `None` if the flag names a patch that no comment shows. It is then for the present head.
-    pub offer: Option<Offer>,
-    progress: Progress,
+    /// The record that offers the patch. If the flag names one that no comment shows, this is
+    /// empty, and the approval is for the present head.
+    record: Record,
+    command: Option<String>,
 }
 
 impl Approving {
     /// The caller has checked that the actor may write.
     pub(super) fn of(planner: &Planner) -> Result<Option<Self>, Error> {
-        let Planner {
-            request,
-            trigger,
-            observed,
-        } = planner;
-        let commented = trigger.fix().and_then(|fix| fix.approves);
-        let digest = match (request.approve, commented) {
-            (Some(digest), _) => digest,
-            (None, Some(text)) => PatchDigest::try_from(text.to_owned())
-                .map_err(|_| refusal("`/fix approve` needs the patch's whole digest"))?,
-            (None, None) => return Ok(None),
+        let Some(digest) = planner.request.approve else {
+            return match planner.situation.approval() {
+                Some((command, entry)) => Ok(Self::commented(command, entry)),
+                None => Ok(planner.check_no_approval_was_meant().map(|()| None)?),
+            };
         };
-        let Some(actor) = &request.actor else {
+        let Some(by) = planner.request.actor.clone() else {
             let hint = "Pass the approver's login as `--actor`.";
             return Err(UsageError::new("an approval needs somebody who gives it", hint).into());
         };
-        let author = trigger.comment().and_then(|comment| comment.user.as_ref());
-        if commented.is_some() && !author.is_some_and(|user| user.login.eq_ignore_ascii_case(actor))
-        {
-            return Err(
-                refusal(&format!("{actor} did not write the comment that approves")).into(),
-            );
-        }
-
-        let status = observed.status();
-        let offer = status
-            .offer()
-            .filter(|offer| offer.digest == digest)
-            .cloned();
-        if offer.is_none() && request.approve.is_none() {
-            return Err(refusal("the last held or refused patch does not have this digest").into());
-        }
+        let entry = planner.situation.ledger.offer_of(digest);
         Ok(Some(Self {
-            approval: Approval {
-                digest,
-                by: actor.clone(),
-            },
-            offer,
-            progress: status.progress(),
+            approval: Approval { digest, by },
+            record: entry.map(|entry| entry.record.clone()).unwrap_or_default(),
+            command: None,
         }))
     }
 
+    fn commented(command: &Command, entry: &Entry) -> Option<Self> {
+        Some(Self {
+            approval: Approval {
+                digest: entry.record.offer.as_ref()?.digest,
+                by: command.by.clone(),
+            },
+            record: entry.record.clone(),
+            command: Some(command.id.clone()),
+        })
+    }
+
+    pub fn offer(&self) -> Option<&Offer> {
+        self.record.offer.as_ref()
+    }
+
     /// The earlier round's task, so that its replies are posted and its feedback is dealt with.
-    pub fn task(&self, run: Option<RunId>) -> Option<Task> {
-        let offer = self.offer.as_ref()?;
-        Some(Task {
+    pub fn task(&self, run: Option<RunId>) -> Task {
+        let threads = self.offer().map(|offer| offer.threads.clone());
+        Task {
             has_work: false,
             run,
-            threads: offer.threads.clone(),
-            before: self.progress.clone(),
-            cursor: offer.cursor.clone()?,
-        })
+            threads: threads.unwrap_or_default(),
+            start: Start {
+                served: self.command.iter().cloned().collect(),
+                unattended: 0,
+                ..self.record.start.clone()
+            },
+        }
     }
 }
 
+impl Planner<'_> {
+    /// Says why the approval that started the run does not hold, unless the run has other work.
+    fn check_no_approval_was_meant(&self) -> Result<(), Finding> {
+        let Some(Verb::Approve(digest)) = self.trigger.fix().map(|fix| fix.verb) else {
+            return Ok(());
+        };
+        let situation = &self.situation;
+        let command = situation.commands.iter().find(|one| one.is_trigger);
+        let is_awaited = command.is_some_and(|command| !situation.is_served(command));
+        if self.request.wants_task && (!is_awaited || situation.open_requests().next().is_some()) {
+            return Ok(());
+        }
+        let Some(command) = command else {
+            return Err(refusal("nobody with write access wrote this approval"));
+        };
+        let Ok(digest) = PatchDigest::try_from(digest) else {
+            return Err(refusal("`/fix approve` needs the patch's whole digest"));
+        };
+        if command.is_edited {
+            return Err(refusal("the comment that approves was edited"));
+        }
+        let entry = situation.ledger.offer_of(digest);
+        match entry.and_then(|entry| entry.record.offer.as_ref()) {
+            Some(offer) if situation.head.is_some_and(|head| head != offer.base) => {
+                Err(moved_since(&self.observed.branch, offer))
+            }
+            _ => Err(refusal(
+                "no held or refused patch with this digest is waiting",
+            )),
+        }
+    }
+}
+
+pub(super) fn moved_since(branch: &Branch, offer: &Offer) -> Finding {
+    let base = offer.base.short();
+    let message = format!("{branch} moved since the patch was made on {base}");
+    let hint = "An approval holds for that commit alone. Ask for another fix.";
+    Finding::lease(message, hint)
+}
+
 fn refusal(message: &str) -> Finding {
-    let hint = "Copy the whole line from the last report. If it has none, the patch is pushed already or was replaced.";
+    let hint = "Copy the whole line from the report into a new comment, unless that patch is pushed already.";
     Finding::new(RuleId::APPROVAL, message, hint)
 }

@@ -114,7 +114,7 @@ impl Planner<'_> {
         let subject = commit.message.lines().next().unwrap_or_default();
         let title = observed.description().map(|text| text.title.as_str());
         let opening = Opening::new(tip, subject, title, &Inputs::of_plan(plan, scanner, None));
-        Ok(opening.map(Effect::OpenPull))
+        Ok(opening.map(Box::new).map(Effect::OpenPull))
     }
 
     fn name_taken(&self, content: &str) -> Finding {

@@ -8,8 +8,10 @@
 //! only things that are read on demand.
 
 mod approval;
+mod commands;
 mod issue;
 mod pull;
+mod round;
 mod standing;
 
 use patchgate_core::error::{Error, Failure, Result, Stop, UsageError, Warning};
@@ -27,10 +29,13 @@ use patchgate_core::target::{ConversationState, LiveState, check_target};
 
 use self::approval::Approving;
 pub use self::pull::{named_head, pull_of_run};
-use crate::effects::{CommentMode, Effect, Say, StatusChange};
+use crate::effects::{Effect, StatusChange};
+use crate::ledger::{CommentMode, Situation};
 use crate::observed::{Found, Observed, Place};
 use crate::outcome::Outcome;
-use crate::task::{Collected, Collector, ReadLog};
+use crate::report::{Inputs, Report};
+use crate::run::Run;
+use crate::task::{Collected, ReadLog};
 use crate::trigger::Trigger;
 use crate::variables::COMMENT_TOKEN_VARIABLE;
 
@@ -38,7 +43,7 @@ use crate::variables::COMMENT_TOKEN_VARIABLE;
 pub struct Request {
     /// Its run is the one that this is part of.
     pub home: Home,
-    /// Who asked for the run. Nothing is decided unless they have write access.
+    /// Who asked for the run. It does nothing for them unless they have write access.
     pub actor: Option<String>,
     pub approve: Option<PatchDigest>,
     pub overrides: Overrides,
@@ -104,17 +109,28 @@ pub fn decide(
     store: &mut Store,
     read_log: ReadLog,
 ) -> Result<Decision, Error> {
+    let commands = commands::commands(request, trigger, observed);
+    let situation = Situation {
+        commands: &commands,
+        ledger: &observed.talk.ledger,
+        run: request.home.run,
+        head: observed
+            .tip
+            .filter(|_| matches!(observed.place, Place::Pull(_))),
+        is_busy: observed.talk.is_busy,
+    };
     let planner = Planner {
         request,
         trigger,
         observed,
+        situation,
     };
     let approving = Approving::of(&planner)?;
-    let offer = approving.as_ref().and_then(|one| one.offer.as_ref());
+    let offer = approving.as_ref().and_then(Approving::offer);
     let mut plan = match &observed.place {
         Place::Pull(pull) => planner.plan_pull(store, pull, offer)?,
         Place::Issue(number, issue) => planner.plan_issue(store, *number, issue, offer)?,
-        Place::Standing(number) => planner.plan_standing(store, *number)?,
+        Place::Standing(pulls) => planner.plan_standing(store, pulls)?,
     };
     let scanner = Scanner::new(&request.secrets, plan.policy.patterns())?;
     let mut effects = Vec::from_iter(planner.adopt_orphan(store, &plan, &scanner)?);
@@ -125,29 +141,23 @@ pub fn decide(
     let mut task = None;
     let mut spent = None;
     if let Some(approving) = approving {
-        plan.task = approving.task(request.home.run);
+        plan.task = Some(approving.task(request.home.run));
         plan.approval = Some(approving.approval);
-    } else {
-        if request.wants_task {
-            let collector = Collector {
-                actor: request.actor.as_deref(),
-                run: request.home.run,
-                trigger,
-                observed,
-                plan: &plan,
-                scanner: &scanner,
-                has_open_pull: observed.attempts.open.is_some() || !effects.is_empty(),
-            };
-            task = Some(collector.collect(read_log));
-        }
+        effects.extend(planner.tell_of_waiting_request(&plan));
+    } else if request.wants_task {
+        let has_pull = observed.attempts.open.is_some() || !effects.is_empty();
+        let (collected, effect) = planner.round(&mut plan, &scanner, has_pull, read_log);
         // With nothing to do, a spent budget is no failure. A scan would be red for ever otherwise.
-        if task.as_ref().is_none_or(|found| found.task.has_work) {
+        if plan.check_has_work().is_ok() {
             spent = check_budgets(&mut plan).err();
         }
-    }
-    if let (Some(collected), None) = (&task, &spent) {
-        plan.task = Some(collected.task.clone());
-        effects.extend(planner.first_word(&plan, collected));
+        match spent {
+            Some(_) => plan.task = None,
+            None => effects.extend(effect),
+        }
+        task = Some(collected);
+    } else {
+        spent = check_budgets(&mut plan).err();
     }
     Ok(Decision {
         plan,
@@ -157,6 +167,29 @@ pub fn decide(
         spent,
         open_pull: observed.attempts.open.as_ref().map(|pull| pull.number),
     })
+}
+
+/// The comment on why a plan stopped. A command that was refused is answered by it, but one that
+/// met a failure stays open.
+pub fn notice(request: &Request, trigger: &Trigger, run: &Run, inputs: &Inputs) -> Option<Effect> {
+    let command = trigger.command_id();
+    match run.outcome() {
+        Outcome::Skipped => None,
+        _ if !request.wants_task && command.is_none() => {
+            let profile = request.overrides.profile.clone();
+            StatusChange::stopped(run, inputs, profile, request.comment)
+        }
+        outcome => {
+            let served = command.into_iter().filter(|_| outcome != Outcome::Failed);
+            let text = Report::new(run, inputs).comment();
+            StatusChange::note(
+                inputs.conversation?,
+                text,
+                served.collect(),
+                request.comment,
+            )
+        }
+    }
 }
 
 fn check_budgets(plan: &mut Plan) -> Result<()> {
@@ -177,6 +210,7 @@ struct Planner<'a> {
     request: &'a Request,
     trigger: &'a Trigger,
     observed: &'a Observed,
+    situation: Situation<'a>,
 }
 
 impl Planner<'_> {
@@ -190,20 +224,6 @@ impl Planner<'_> {
 
     fn conversation(&self, number: IssueNumber) -> Conversation {
         self.request.home.clone().conversation(number)
-    }
-
-    /// Says "working", or tells a person who asked for a round why there is none.
-    fn first_word(&self, plan: &Plan, collected: &Collected) -> Option<Effect> {
-        let summary = collected.summary.clone();
-        let say = if collected.task.has_work {
-            Say::Working(collected.task.clone(), summary)
-        } else if collected.is_awaited {
-            let open = self.observed.attempts.open.as_ref();
-            Say::Idle(summary, open.map(|pull| pull.number))
-        } else {
-            return None;
-        };
-        StatusChange::effect(plan.destination.conversation()?, self.request.comment, say)
     }
 
     fn plan_request(&self, destination: Destination, base: CommitId) -> PlanRequest {
@@ -232,6 +252,10 @@ impl Planner<'_> {
         let live = LiveState {
             refs: &self.observed.refs,
             conversation,
+            closed: match &self.observed.place {
+                Place::Standing(pulls) => crate::conversation::closed(pulls),
+                Place::Pull(_) | Place::Issue(..) => Vec::new(),
+            },
             requires_review: self.observed.requires_review,
         };
         check_target(store, plan, &live).map(drop)

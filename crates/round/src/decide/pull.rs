@@ -49,12 +49,16 @@ impl Planner<'_> {
         };
         if let Some(offer) = offer {
             if offer.base != tip {
-                let base = offer.base.short();
-                let message = format!("{branch} moved since the patch was made on {base}");
-                let hint = "An approval holds for that commit alone. Ask for another fix.";
-                return Err(Finding::lease(message, hint).into());
+                return Err(super::approval::moved_since(branch, offer).into());
             }
             return Ok(tip);
+        }
+        // With a task, a command counts as the server has it, and only while it is open.
+        if self.request.wants_task && self.trigger.fix().is_some() {
+            let mut requests = self.situation.open_requests();
+            if !requests.any(|request| request.is_trigger) {
+                return Ok(tip);
+            }
         }
         if let (Some(fix), Some(comment)) = (self.trigger.fix(), self.trigger.comment()) {
             fix.check_head(pull, tip, comment.created_at)?;

@@ -8,22 +8,34 @@ mod status_change;
 
 pub use self::opening::{NewPull, Opening};
 pub use self::replies::{PinnedReply, Replies};
-pub use self::status_change::{CommentMode, Posting, Say, StatusChange};
+pub use self::status_change::StatusChange;
 use crate::report::Inputs;
 use crate::run::Run;
 
 pub enum Effect {
-    OpenPull(Opening),
+    OpenPull(Box<Opening>),
     /// Replies in the threads that the plan pinned, and resolves some of them.
-    Replies(Replies),
-    Status(StatusChange),
+    Replies(Box<Replies>),
+    Status(Box<StatusChange>),
+    /// On the comment with this id.
+    React(u64, Reaction),
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+pub enum Reaction {
+    /// Another run has served the request.
+    #[serde(rename = "+1")]
+    ThumbsUp,
+    /// It stays open for a later run.
+    #[serde(rename = "eyes")]
+    Eyes,
 }
 
 /// What `run` calls for, in order. The report follows these, so that it can tell of them.
 pub fn following(run: &Run, inputs: &Inputs) -> Vec<Effect> {
     let effects = [
-        Opening::of(run, inputs).map(Effect::OpenPull),
-        Replies::of(run, inputs).map(Effect::Replies),
+        Opening::of(run, inputs).map(|opening| Effect::OpenPull(Box::new(opening))),
+        Replies::of(run, inputs).map(|replies| Effect::Replies(Box::new(replies))),
     ];
     effects.into_iter().flatten().collect()
 }

@@ -18,6 +18,8 @@ pub struct NewPull {
     pub title: String,
     pub body: String,
     pub draft: bool,
+    /// The branch is one attempt at an issue, so any closed pull request from it is this one.
+    pub is_attempt: bool,
 }
 
 pub struct Opening {
@@ -67,6 +69,7 @@ impl Opening {
                 title: title(text.unwrap_or(subject), inputs.scanner),
                 body: report::pull_request_body(destination.issue(), inputs),
                 draft: delivery.draft,
+                is_attempt: destination.issue().is_some(),
             },
             was_open: None,
             delivery,

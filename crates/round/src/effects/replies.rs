@@ -12,8 +12,10 @@ use patchgate_core::plan::{Conversation, PinnedThread};
 use patchgate_core::policy::Resolve;
 
 use crate::conversation::{Post, Thread};
+use crate::ledger::{Record, Stage};
 use crate::report::{Inputs, reply};
 use crate::run::{Outcome, Run};
+use crate::task::threads;
 
 pub struct Replies {
     pub pull: Conversation,
@@ -21,6 +23,8 @@ pub struct Replies {
     /// How many of the answer's are for no pinned thread, or for one that has a reply already.
     pub dropped: usize,
     pub commit: Option<CommitId>,
+    /// The round that they are of.
+    pub round: Record,
     /// The files whose threads may be resolved.
     settled: BTreeSet<BString>,
 }
@@ -64,6 +68,7 @@ impl Replies {
             dropped: answer.replies.len().saturating_sub(replies.len()),
             replies,
             commit: run.commit(),
+            round: Record::of(plan, Stage::Working),
             settled,
         })
     }
@@ -79,7 +84,7 @@ impl PinnedReply {
     }
 
     fn is(&self, post: &Post, us: &str) -> bool {
-        reply::answered_by(post, us) == Some(self.pin.last_comment)
+        !self.pin.is_answered && reply::marker_of(post, us) == Some(reply::Marker::of(&self.pin))
     }
 
     pub fn is_in(&self, thread: &Thread, us: &str) -> bool {
@@ -90,6 +95,9 @@ impl PinnedReply {
     pub fn saw_all_of(&self, thread: &Thread, us: &str) -> bool {
         let others = Vec::from_iter(thread.comments.iter().filter(|post| !self.is(post, us)));
         let last = others.last().map(|post| post.id);
-        others.len() == self.pin.comments && last == Some(self.pin.last_comment)
+        let state = self.pin.state.as_ref();
+        others.len() == self.pin.comments
+            && last == Some(self.pin.last_comment)
+            && state.is_none_or(|state| *state == threads::state_of(others.into_iter()))
     }
 }

@@ -1,148 +1,126 @@
-//! Keeping the one status comment current, from "working" to the report.
+//! The comment that a run writes, with its record.
 
-use patchgate_core::plan::{Conversation, IssueNumber, Offer, RoundEnd, Task};
+use std::collections::BTreeSet;
+
+use patchgate_core::plan::{Conversation, IssueNumber, Plan, Start};
 
 use super::Effect;
+use crate::ledger::{CommentMode, Draft, Kind, Record, Stage};
 use crate::outcome::Outcome;
-use crate::report::{Inputs, Report, Status};
-use crate::run::{Ending, Rest, Run, Told};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CommentMode {
-    Update,
-    New,
-    /// Like `Update`, but starts a comment only when something went wrong.
-    Problems,
-    Off,
-}
-
-pub enum Posting {
-    EditOrCreate,
-    EditOnly,
-    Create,
-    Nothing,
-}
+use crate::report::{Inputs, Report, notes};
+use crate::run::{Ending, Rest, Run};
 
 pub struct StatusChange {
-    pub on: Conversation,
-    mode: CommentMode,
-    say: Say,
-}
-
-pub enum Say {
-    /// The round has begun. The text is a summary of the task, in our own words.
-    Working(Task, String),
-    /// Why there is no round, and the pull request that has the fix.
-    Idle(String, Option<IssueNumber>),
-    /// Why a plan stopped, above the last report.
-    Notice(String),
-    Report(Box<Reported>),
-    /// Ends "working", if the comment still says that of this task.
-    Abandoned(Task),
-}
-
-pub struct Reported {
-    comment: String,
-    task: Option<Task>,
-    outcome: Outcome,
-    offer: Option<Offer>,
-    is_approval: bool,
-    asks_for_action: bool,
-    /// The fix, or a part of it, reaches nobody without the comment.
-    is_essential: bool,
+    pub on: IssueNumber,
+    pub draft: Draft,
+    /// The run fails without this comment.
+    pub is_essential: bool,
 }
 
 impl StatusChange {
-    pub fn effect(on: &Conversation, mode: CommentMode, say: Say) -> Option<Effect> {
-        // A report must end "working", whatever the mode.
-        let ends_a_task = matches!(&say, Say::Report(report) if report.task.is_some());
-        let on = on.clone();
-        (mode != CommentMode::Off || ends_a_task).then_some(Effect::Status(Self { on, mode, say }))
+    fn effect(on: &Conversation, draft: Draft, is_essential: bool) -> Effect {
+        Effect::Status(Box::new(Self {
+            on: on.number,
+            draft,
+            is_essential,
+        }))
+    }
+
+    /// A round that is not on record would not count, and its loop might never end.
+    pub fn working(plan: &Plan, summary: &str, mode: CommentMode) -> Option<Effect> {
+        let on = plan.destination.conversation()?;
+        let record = Record::of(plan, Stage::Working);
+        let draft = Draft::new(notes::working(on, record.run, summary), record, mode);
+        (mode != CommentMode::Off).then(|| Self::effect(on, draft, true))
+    }
+
+    /// Ends "working", if the round's comment still says that.
+    pub fn cancelled(plan: &Plan) -> Option<Effect> {
+        let on = plan.destination.conversation()?;
+        let record = Record::of(plan, Stage::Cancelled);
+        let text = notes::cancelled(on, plan.task.as_ref()?.run);
+        let draft = Draft::new(text, record, CommentMode::Update);
+        Some(Self::effect(on, draft, true))
+    }
+
+    /// The same, for a `publish` that writes nothing else.
+    pub fn dry_run(plan: &Plan, outcome: Outcome) -> Option<Effect> {
+        let on = plan.destination.conversation()?;
+        let record = Record::of(plan, Stage::DryRun);
+        let text = notes::dry_run(on, plan.task.as_ref()?.run, outcome);
+        let draft = Draft::new(text, record, CommentMode::Update);
+        Some(Self::effect(on, draft, false))
+    }
+
+    /// One line on why nothing starts. It answers the commands in `served`.
+    pub fn note(
+        on: &Conversation,
+        text: String,
+        served: BTreeSet<String>,
+        mode: CommentMode,
+    ) -> Option<Effect> {
+        let record = Record {
+            run: on.run,
+            start: Start {
+                served,
+                ..Start::default()
+            },
+            ..Record::default()
+        };
+        let draft = Draft::new(text, record, mode);
+        (mode != CommentMode::Off).then(|| Self::effect(on, draft, false))
+    }
+
+    /// Why the plan of a run without a task stopped.
+    pub fn stopped(
+        run: &Run,
+        inputs: &Inputs,
+        profile: Option<String>,
+        mode: CommentMode,
+    ) -> Option<Effect> {
+        let on = inputs.conversation.filter(|_| mode != CommentMode::Off)?;
+        let record = Record {
+            kind: Kind::Run,
+            run: on.run,
+            profile,
+            stage: Stage::Ended(run.outcome()),
+            ..Record::default()
+        };
+        let draft = Draft::new(Report::new(run, inputs).comment(), record, mode);
+        Some(Self::effect(on, draft, false))
     }
 
     pub fn report(run: &Run, inputs: &Inputs, mode: CommentMode) -> Option<Effect> {
         let plan = inputs.plan?;
-        if run.outcome() == Outcome::Skipped && plan.task.is_none() {
+        let is_silent = mode == CommentMode::Off || run.outcome() == Outcome::Skipped;
+        if is_silent && plan.task.is_none() {
             return None;
         }
         let report = Report::new(run, inputs);
-        let rest = run.suggested().map(|suggested| &suggested.rest);
-        let reported = Reported {
-            comment: report.comment(),
-            task: plan.task.clone(),
-            outcome: run.outcome(),
+        let resolved = run.told.threads.iter().filter(|thread| thread.is_resolved);
+        let mut record = Record {
+            commit: run.commit(),
             offer: report.offer(),
-            is_approval: plan.approval.is_some(),
-            asks_for_action: report.asks_for_action(),
-            is_essential: matches!(
-                run.ending,
-                Ending::Held {
-                    has_comment: true,
-                    ..
-                }
-            ) || matches!(rest, Some(Rest::Patch(_) | Rest::InArtifact)),
+            resolved: resolved.map(|thread| thread.id.clone()).collect(),
+            ..Record::of(plan, Stage::Ended(run.outcome()))
         };
-        Self::effect(inputs.conversation?, mode, Say::Report(Box::new(reported)))
-    }
-
-    pub fn notice(run: &Run, inputs: &Inputs, mode: CommentMode) -> Option<Effect> {
-        if run.outcome() == Outcome::Skipped {
-            return None;
+        let origin = inputs
+            .artifact
+            .and_then(|artifact| artifact.origin.as_ref());
+        if origin.is_some_and(|origin| origin.lacked_task) {
+            record.start.given.clear();
         }
-        let comment = Report::new(run, inputs).comment();
-        Self::effect(inputs.conversation?, mode, Say::Notice(comment))
-    }
-
-    pub fn is_essential(&self) -> bool {
-        match &self.say {
-            Say::Report(report) => report.is_essential,
-            Say::Abandoned(_) => true,
-            Say::Working(..) | Say::Idle(..) | Say::Notice(_) => false,
-        }
-    }
-
-    /// What this leaves alone is kept, so a formatter's report does not lose an agent's cursor.
-    pub fn apply(&self, status: &mut Status, told: &Told) -> Posting {
-        let mut is_needed = true;
-        match &self.say {
-            Say::Working(task, summary) => {
-                // A round counts as failed until it reports, so one that dies is counted too.
-                status.remember(task.progress_after(RoundEnd::Failed));
-                status.set_working(&self.on, task, summary);
-            }
-            Say::Idle(summary, pull) => {
-                let opened = told.opened.as_ref().map(|link| link.number);
-                status.set_idle(summary, pull.or(opened));
-            }
-            Say::Notice(comment) => status.set_notice(comment),
-            Say::Abandoned(task) if status.is_working_on(task) => {
-                status.set_abandoned(&self.on, task);
-                return Posting::EditOnly;
-            }
-            Say::Abandoned(_) => return Posting::Nothing,
-            Say::Report(report) => {
-                let task = report.task.as_ref();
-                let was_working = task.is_some_and(|task| status.is_working_on(task));
-                status.set_report(&report.comment);
-                // An approval that failed on the way can be given again.
-                if !report.is_approval || report.outcome.is_success() {
-                    status.set_offer(report.offer.clone());
-                }
-                if let Some(task) = task {
-                    status.remember(task.progress_after(report.outcome.round_end()));
-                }
-                if was_working {
-                    return Posting::EditOnly;
-                }
-                // A task needs the comment, to keep its cursor in.
-                is_needed = task.is_some() || report.asks_for_action;
-            }
-        }
-        match self.mode {
-            CommentMode::Off => Posting::Nothing,
-            CommentMode::New => Posting::Create,
-            CommentMode::Problems if !is_needed => Posting::EditOnly,
-            CommentMode::Problems | CommentMode::Update => Posting::EditOrCreate,
-        }
+        let draft = Draft {
+            asks_for_action: report.asks_for_action(),
+            has_changed_threads: run.told.has_changed_threads,
+            ..Draft::new(report.comment(), record, mode)
+        };
+        // The fix, or a part of it, would reach nobody.
+        let is_essential = match &run.ending {
+            Ending::Held { has_comment, .. } => *has_comment,
+            Ending::Suggested(_, suggested) => !matches!(suggested.rest, Rest::Nothing),
+            _ => false,
+        };
+        Some(Self::effect(inputs.conversation?, draft, is_essential))
     }
 }

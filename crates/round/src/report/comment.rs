@@ -8,18 +8,19 @@ use patchgate_core::text::count;
 
 use super::job_report::JobReport;
 use super::markdown::{self, cell, code, sentence};
-use super::status::{END_OF_LEAD, PULL_MARKER, STATUS_MARKER, link_to_run};
+use super::markers::{END_OF_LEAD, PULL_MARKER, STATUS_MARKER};
+use super::notes::{footer, link_to_run};
 use super::{FileView, FindingView, Inputs, Mark, Report, UnlockView, first};
+use crate::artifact::Verdict;
 use crate::run::Outcome;
 
-// With these caps, a body stays under GitHub's 65,536 characters.
-const MAX_FINDINGS_BYTES: usize = 10_000;
-const MAX_TABLE_BYTES: usize = 5_000;
+// With these caps, a body and its record stay under GitHub's 65,536 characters.
+const MAX_FINDINGS_BYTES: usize = 8_000;
+const MAX_TABLE_BYTES: usize = 3_000;
 /// For all that the job wrote: its question, summary, replies and report.
 const MAX_JOB_BYTES: usize = 28_000;
-/// The same, beside a diff, or beside the offer that an approval may leave standing.
+/// The same, beside a diff.
 const MAX_JOB_BYTES_BESIDE_CODE: usize = 7_000;
-const MAX_JOB_BYTES_IN_AN_APPROVAL: usize = 23_000;
 const MAX_THREADS_BYTES: usize = 16_000;
 const MAX_TEXT_CHARS: usize = 500;
 /// Of like findings.
@@ -36,25 +37,15 @@ struct JobWords {
 
 impl Report<'_> {
     pub fn comment(&self) -> String {
-        let sign = match self.outcome {
-            Outcome::Held => "👀",
-            outcome if outcome.is_success() => "✅",
-            Outcome::NeedsHuman => "❓",
-            Outcome::Stale | Outcome::NoPatch => "⚠️",
-            _ => "❌",
-        };
-        let outcome = self.outcome.name();
-        let headline = self.headline(|name| code(&clip(name)));
         let threads = self.thread_list();
-        let room = match (&self.shown_change, &self.approved_by) {
-            _ if self.suggested.is_some() => MAX_JOB_BYTES_BESIDE_CODE,
-            (Some(_), _) => MAX_JOB_BYTES_BESIDE_CODE,
-            (None, Some(_)) => MAX_JOB_BYTES_IN_AN_APPROVAL,
-            (None, None) => MAX_JOB_BYTES,
+        let room = if self.suggested.is_some() || self.shown_change.is_some() {
+            MAX_JOB_BYTES_BESIDE_CODE
+        } else {
+            MAX_JOB_BYTES
         };
         let words = self.job_words(room.saturating_sub(threads.len()));
         let mut blocks = vec![
-            format!("{STATUS_MARKER}\n### {sign} patchgate {outcome}: {headline}\n"),
+            format!("{STATUS_MARKER}\n### {}\n", self.title()),
             words.question,
             self.notes(),
             self.finding_list(),
@@ -86,8 +77,70 @@ impl Report<'_> {
         if let Some(by_hand) = &self.by_hand {
             blocks.push(folded("Apply it by hand", &by_hand.markdown()));
         }
+        blocks.push(self.footer());
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")
+    }
+
+    /// The outcome in a reviewer's words.
+    fn title(&self) -> String {
+        let name = |name: &str| code(&clip(name));
+        let branch = self.branch.as_deref().map_or("the branch".into(), name);
+        let commit = self.commit.map(CommitId::short).unwrap_or_default();
+        let has_patch = self.patch_sha256.is_some();
+        let verdict = self.job_report.as_ref().and_then(JobReport::verdict);
+        match self.outcome {
+            Outcome::Published => format!("✅ Pushed a fix to {branch}: {commit}"),
+            Outcome::AlreadyPublished => format!("✅ The fix is on {branch}: {commit}"),
+            Outcome::Approved => "✅ The fix is within this repository's rules".into(),
+            Outcome::Held => "👀 A fix is ready for review, and not pushed yet".into(),
+            Outcome::Suggested => "💡 A fix is ready for you to apply".into(),
+            Outcome::NoChange => "✅ Nothing needed changing".into(),
+            Outcome::Skipped => {
+                let why = String::from_iter(self.skipped.iter().map(|why| sentence(&clip(why))));
+                format!("⏭️ The fix comes too late: {why}")
+            }
+            Outcome::Refused
+                if self.tree.is_some()
+                    && self.findings.iter().all(FindingView::is_about_the_change) =>
+            {
+                "❌ The fix was not pushed, since it goes beyond what this repository allows".into()
+            }
+            Outcome::Refused if has_patch => "❌ The fix could not be pushed".into(),
+            Outcome::Refused => "❌ No fix was started".into(),
+            Outcome::NeedsHuman => "❓ The agent has a question".into(),
+            Outcome::NoPatch => match verdict {
+                _ if self.has_no_answer => "⚠️ The agent changed nothing and gave no answer",
+                Some(Verdict::GateFailed) => "⚠️ The fix failed its tests, and was not pushed",
+                Some(Verdict::TimedOut) => "⚠️ Time ran out before a fix was ready",
+                Some(Verdict::SecretFound) => "⚠️ The fix holds a credential, and was not pushed",
+                _ => "⚠️ The run ended without a fix",
+            }
+            .into(),
+            Outcome::Stale if has_patch => {
+                format!("⚠️ The fix was not pushed, since {branch} has changed meanwhile")
+            }
+            Outcome::Stale => format!("⚠️ No fix was started, since {branch} has changed"),
+            Outcome::Failed if self.commit.is_some() => {
+                format!("❌ Pushed a fix to {branch}: {commit}, but a later step failed")
+            }
+            Outcome::Failed => "❌ Something went wrong, and nothing was pushed".into(),
+        }
+    }
+
+    /// The names that the outputs and the manual use.
+    fn footer(&self) -> String {
+        let profile = self.plan.and_then(|plan| plan.profile.as_deref());
+        let run = self.task().and_then(|task| task.run);
+        let details = [
+            profile.map(|name| code(&clip_to(name, 100))),
+            self.verdict
+                .map(|word| format!("the job's verdict: `{word}`")),
+            self.conversation
+                .zip(run)
+                .map(|(on, run)| link_to_run(on, run)),
+        ];
+        footer(self.outcome.name(), details.into_iter().flatten())
     }
 
     /// The blocks share `room`, and the earlier one has the first claim to two thirds of it.
@@ -128,7 +181,10 @@ impl Report<'_> {
         for thread in &self.threads {
             let place = code(&clip(&thread.place()));
             let state = thread.state();
-            let mut item = format!("- {place}: {state} ([thread]({}))\n", thread.url);
+            let mut item = match &thread.url {
+                Some(url) => format!("- {place}: {state} ([thread]({url}))\n"),
+                None => format!("- The thread {}: {state}\n", code(&clip(&thread.id))),
+            };
             for line in thread.unposted.iter().flat_map(|quote| quote.lines()) {
                 item += &format!("  {line}\n");
             }
@@ -192,7 +248,7 @@ impl Report<'_> {
         if let Some(plan) = self.plan
             && let Some(task) = self.task()
         {
-            let failures = task.progress_after(self.outcome.round_end()).failures;
+            let failures = self.outcome.failures_after(task.start.failures);
             if failures >= plan.policy.feedback.max_failures.get() {
                 let rounds = count(failures as usize, "round");
                 notes += &format!(
@@ -321,23 +377,10 @@ impl Report<'_> {
     }
 
     fn advisory(&self) -> String {
-        let mut text = String::new();
-        // A plan that stops a run comes before any job, and a job that dies leaves no artifact.
-        if self.job_report.is_some() {
-            text += &match self.verdict {
-                Some(word) => format!("{ADVISORY} Its verdict: `{word}`."),
-                None => format!("{ADVISORY} It gave no known verdict."),
-            };
+        match self.job_report.as_ref().and_then(JobReport::verdict) {
+            Some(verdict) if verdict.is_of_gates() => format!("{ADVISORY}\n"),
+            _ => String::new(),
         }
-        if let Some(conversation) = self.conversation
-            && let Some(task) = self.task()
-        {
-            text += &link_to_run(conversation, task);
-        }
-        if text.is_empty() {
-            return text;
-        }
-        format!("{}\n", text.trim_start())
     }
 }
 
@@ -368,8 +411,13 @@ pub fn pull_request_body(issue: Option<IssueNumber>, inputs: &Inputs) -> String 
         Some(number) => format!("Closes #{number}"),
         None => "Each run replaces this branch's commit and this text, until somebody else pushes to it.".into(),
     };
+    let verdict = inputs.artifact.and_then(|artifact| artifact.verdict);
+    let advisory = match verdict {
+        Some(verdict) if verdict.is_of_gates() => format!(" {ADVISORY}"),
+        _ => String::new(),
+    };
     format!(
-        "{PULL_MARKER}\n{report}\n{purpose}\n\nAn automated fix, checked and pushed by patchgate. {ADVISORY}\n"
+        "{PULL_MARKER}\n{report}\n{purpose}\n\nAn automated fix, checked and pushed by patchgate.{advisory}\n"
     )
 }
 

@@ -4,7 +4,7 @@ use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text;
 
 use super::{Inputs, markdown};
-use crate::artifact::Artifact;
+use crate::artifact::{Artifact, Verdict};
 
 const MAX_QUESTION_BYTES: usize = 3_000;
 /// Longer lines are broken, so that the cut between lines always leaves something to read.
@@ -22,6 +22,10 @@ impl<'a> JobReport<'a> {
             artifact: inputs.artifact?,
             scanner: inputs.scanner,
         })
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.artifact.verdict
     }
 
     /// What the agent asks of a person.

@@ -78,6 +78,12 @@ pub fn fence_for(text: &str) -> String {
     "`".repeat(longest_backticks(text).max(2) + 1)
 }
 
+/// A suggested change. `lines` are whole, or there are none.
+pub fn suggestion(lines: &str) -> String {
+    let fence = fence_for(lines);
+    format!("{fence}suggestion\n{lines}{fence}")
+}
+
 /// `text` as a fenced block.
 pub fn fenced(text: &str, language: &str) -> String {
     let fence = fence_for(text);

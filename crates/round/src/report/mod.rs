@@ -11,9 +11,10 @@ mod folds;
 pub mod inert;
 mod job_report;
 pub mod markdown;
+mod markers;
+pub mod notes;
 pub mod reply;
 mod shown_change;
-mod status;
 mod suggested;
 
 use bstr::BString;
@@ -33,8 +34,8 @@ use self::by_hand::ByHand;
 pub use self::checks::{Check, Mark};
 pub use self::comment::pull_request_body;
 use self::job_report::JobReport;
+pub use self::markers::{END_OF_LEAD, MARKER_START, OPENING_MARKER, PULL_MARKER, STATUS_MARKER};
 use self::shown_change::{ShownChange, hold_notice};
-pub use self::status::{MARKER_START, PULL_MARKER, STATUS_MARKER, Status};
 use self::suggested::SuggestedView;
 use crate::artifact::{Artifact, Verdict};
 use crate::run::{Ending, HandledThread, Outcome, Run, Unfinished};
@@ -177,7 +178,7 @@ pub struct ThreadView {
     pub id: Masked,
     pub path: Masked,
     pub line: Option<u32>,
-    pub url: Masked,
+    pub url: Option<Masked>,
     pub replied: bool,
     pub resolved: bool,
     #[serde(skip)]
@@ -263,7 +264,7 @@ impl<'a> Report<'a> {
             id: scanner.mask(&thread.id),
             path: scanner.mask(&thread.path),
             line: thread.line,
-            url: scanner.mask(&thread.url),
+            url: thread.url.as_deref().map(|url| scanner.mask(url)),
             replied: thread.is_replied_to,
             resolved: thread.is_resolved,
             unposted: thread.unposted.as_deref().map(|quote| scanner.mask(quote)),
@@ -373,7 +374,7 @@ impl<'a> Report<'a> {
         inert::pretty_json(self)
     }
 
-    /// The outcome in our own words. `quote` makes a name from outside inert.
+    /// The outcome for a log. `quote` makes a name from outside inert.
     pub fn headline(&self, quote: fn(&str) -> String) -> String {
         let branch = self.branch.as_deref().map_or("the branch".into(), quote);
         let commit = self.commit.map(CommitId::short).unwrap_or_default();
@@ -428,6 +429,11 @@ impl ThreadView {
 impl FindingView {
     pub fn is_error(&self) -> bool {
         self.level == Level::Error
+    }
+
+    /// Whether a rule of the policy found it, and not a check of the target or of an approval.
+    fn is_about_the_change(&self) -> bool {
+        ![RuleId::TARGET, RuleId::APPROVAL, RuleId::LEASE].contains(&self.rule)
     }
 
     pub fn severity(&self) -> &'static str {

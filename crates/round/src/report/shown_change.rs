@@ -13,8 +13,6 @@ use crate::run::{Ending, Outcome, Run};
 
 const MAX_DIFF_BYTES: usize = 14_000;
 const MAX_MESSAGE_BYTES: usize = 2_000;
-/// The offer must fit in the comment's hidden line. Later threads get their reply in another round.
-const MAX_THREADS: usize = 40;
 
 pub struct ShownChange {
     message: Block,
@@ -63,10 +61,8 @@ impl ShownChange {
                         .task
                         .iter()
                         .flat_map(|task| &task.threads)
-                        .take(MAX_THREADS)
                         .cloned()
                         .collect(),
-                    cursor: plan.task.as_ref().map(|task| task.cursor.clone()),
                 })
             }
             _ => None,

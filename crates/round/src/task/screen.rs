@@ -3,24 +3,25 @@
 //! Anybody can comment on a public pull request, and a model obeys a stranger as readily as a
 //! maintainer. So every piece of text passes through a [`Screen`], which also counts what it held back.
 
-use jiff::Timestamp;
-use patchgate_core::plan::Stamp;
-use patchgate_core::policy::Feedback;
+use patchgate_core::plan::Plan;
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text::count;
 
 use super::text;
-use crate::conversation::Post;
+use crate::command::Fix;
+use crate::conversation::{Post, Stance};
+use crate::ledger::{self, Item, Situation, Source};
 use crate::observed::Observed;
 use crate::report::MARKER_START;
 
-const MAX_TEXT_BYTES: usize = 32 << 10;
+/// GitHub takes no longer text, so there none is cut.
+const MAX_TEXT_BYTES: usize = 256 << 10;
 
 pub struct Screen<'a> {
-    observed: &'a Observed,
-    feedback: &'a Feedback,
+    pub observed: &'a Observed,
+    pub situation: &'a Situation<'a>,
+    plan: &'a Plan,
     scanner: &'a Scanner,
-    trigger: Timestamp,
     pub left_out: LeftOut,
 }
 
@@ -28,50 +29,70 @@ pub struct Screen<'a> {
 pub struct LeftOut {
     pub by_others: usize,
     withdrawn: usize,
-    /// These stay new, for the next round.
-    pub edited: Vec<Stamp>,
+    for_another_head: usize,
     html_comments: usize,
     invisible: usize,
-    /// Entries that did not fit. These stay new too.
+    /// Entries that did not fit. These stay owed.
     pub cut: usize,
 }
 
 impl<'a> Screen<'a> {
     pub fn new(
         observed: &'a Observed,
-        feedback: &'a Feedback,
+        plan: &'a Plan,
+        situation: &'a Situation,
         scanner: &'a Scanner,
-        trigger: Timestamp,
     ) -> Self {
         Self {
             observed,
-            feedback,
+            situation,
+            plan,
             scanner,
-            trigger,
             left_out: LeftOut::default(),
         }
     }
 
     pub fn trusts(&self, login: Option<&str>) -> bool {
-        self.observed.trusts(login, self.feedback)
+        self.observed.trusts(login, &self.plan.policy.feedback)
     }
 
     /// The text of `post`, if it counts and says anything.
-    pub fn admit(&mut self, post: &Post, stamp: &Stamp) -> Option<String> {
+    pub fn admit(&mut self, post: &Post) -> Option<String> {
         // Our own comments hold the agent's words, and a maintainer's token may have posted them.
         if post.body.starts_with(MARKER_START) || post.body.trim().is_empty() {
             return None;
         }
-        if !self.trusts(post.author.as_deref()) {
-            self.left_out.by_others += 1;
-        } else if post.is_withdrawn {
-            self.left_out.withdrawn += 1;
-        } else if post.edited.is_some_and(|edited| edited > self.trigger) {
-            self.left_out.edited.push(stamp.clone());
-        } else {
-            return Some(self.markdown(&post.body)).filter(|text| !text.is_empty());
+        match Fix::parse(&post.body) {
+            _ if !self.trusts(post.author.as_deref()) => self.left_out.by_others += 1,
+            _ if post.is_withdrawn => self.left_out.withdrawn += 1,
+            Some(fix) if !fix.verb.is_request() => {}
+            Some(fix) if fix.names_another(self.plan.base) => self.left_out.for_another_head += 1,
+            _ => return Some(self.markdown(&post.body)).filter(|text| !text.is_empty()),
         }
         None
+    }
+
+    /// `words` are what the agent gets of `post`. Each `letter` has its own series of ids.
+    pub fn item(&self, letter: char, post: &Post, words: &str) -> Item {
+        // A bot may have an ordinary account with write access. `trust` tells it from a person.
+        let is_by_a_person = post.author.as_ref().is_some_and(|login| {
+            self.observed.is_person(login) && !self.plan.policy.feedback.lists(login)
+        });
+        Item {
+            id: format!("{letter}{}", post.id),
+            digest: ledger::digest(words),
+            time: post.changed().as_second(),
+            is_edited: post.edited.is_some(),
+            source: match post.stance {
+                Some(Stance::Approves) => Source::Approval,
+                _ if is_by_a_person => Source::Person,
+                _ => Source::Machine,
+            },
+        }
+    }
+
+    pub fn if_owed(&self, item: Item) -> Option<Item> {
+        self.situation.is_owed(&item).then_some(item)
     }
 
     /// What a reader sees of `source`.
@@ -95,7 +116,7 @@ impl LeftOut {
         let kinds = [
             (self.by_others, "text", " by people without write access"),
             (self.withdrawn, "text", " hidden or dismissed"),
-            (self.edited.len(), "text", " edited after the trigger"),
+            (self.for_another_head, "request", " for another commit"),
             (self.html_comments, "hidden HTML comment", ""),
             (self.invisible, "invisible character", ""),
             (

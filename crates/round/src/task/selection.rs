@@ -1,48 +1,74 @@
-//! What fits in a task. The rest stays new, and so goes into a later one.
+//! What fits in a task. No feedback is cut short: the rest stays owed, and goes into a later one.
 
-use patchgate_core::plan::Progress;
 use patchgate_core::text::count;
 
 use super::entries::{Entry, Kind};
+use crate::ledger::{Item, Situation};
 
 /// About 40,000 tokens.
 const MAX_BYTES: usize = 160 << 10;
-/// The plan pins each thread, and must fit in an environment variable.
+/// With these two, the plan fits in an environment variable and the record in a comment.
 const MAX_ENTRIES: usize = 100;
+const MAX_ITEMS: usize = 200;
 
 pub struct Selection {
     pub taken: Vec<Entry>,
     pub cut: Vec<Entry>,
 }
 
+/// The earlier has the first claim to the room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Description,
+    /// The request that started the run, or else the last.
+    Request,
+    OtherRequest,
+    New,
+    /// A round had it, and did not finish.
+    Again,
+    Background,
+}
+
+fn claim(entry: &Entry, situation: &Situation) -> Claim {
+    let has = |id: &str| entry.items.iter().any(|item| item.id == id);
+    let first = situation.open_requests().max_by_key(|one| one.is_trigger);
+    let was_given = |item: &Item| situation.ledger.was_given(item);
+    if entry.kind == Kind::Description {
+        Claim::Description
+    } else if first.is_some_and(|request| has(&request.id)) {
+        Claim::Request
+    } else if situation.open_requests().any(|request| has(&request.id)) {
+        Claim::OtherRequest
+    } else if entry.items.is_empty() {
+        Claim::Background
+    } else if entry.items.iter().all(was_given) {
+        Claim::Again
+    } else {
+        Claim::New
+    }
+}
+
 impl Selection {
-    pub fn of(mut entries: Vec<Entry>, before: &Progress) -> Self {
-        // What started the round goes first, and the oldest first, so that the cursor can move on.
-        entries.sort_by_key(|entry| {
-            let pending = entry.stamps.iter().filter(|one| !before.cursor.covers(one));
-            let oldest = pending.map(|stamp| stamp.time).min();
-            (
-                entry.kind != Kind::Description,
-                entry.stamps.iter().all(|stamp| before.has_seen(stamp)),
-                oldest.unwrap_or(i64::MAX),
-            )
-        });
+    /// `entries` are in the order in which they were written.
+    pub fn of(entries: Vec<Entry>, situation: &Situation) -> Self {
+        let mut entries = Vec::from_iter(entries.into_iter().enumerate());
+        entries.sort_by_cached_key(|(_, entry)| claim(entry, situation));
         let mut size = 0;
-        let fitting = entries.iter().take(MAX_ENTRIES).take_while(|entry| {
+        let mut items = 0;
+        let mut has_feedback = false;
+        let fitting = entries.iter().take(MAX_ENTRIES).take_while(|(_, entry)| {
             size += entry.markdown.len();
-            size <= MAX_BYTES
+            items += entry.items.len();
+            // The first always fits, or it would never be done.
+            let fits = !has_feedback || size <= MAX_BYTES && items <= MAX_ITEMS;
+            has_feedback |= entry.kind != Kind::Description;
+            fits
         });
         let cut = entries.split_off(fitting.count());
-        entries.sort_by_key(|entry| {
-            let first = entry.stamps.first();
-            (
-                entry.kind,
-                first.map(|one| (one.time, one.id.len(), one.id.clone())),
-            )
-        });
+        entries.sort_by_key(|(place, entry)| (entry.kind, *place));
         Self {
-            taken: entries,
-            cut,
+            taken: entries.into_iter().map(|(_, entry)| entry).collect(),
+            cut: cut.into_iter().map(|(_, entry)| entry).collect(),
         }
     }
 }

@@ -115,7 +115,7 @@ fn an_orphan_gets_its_pull_request_only_if_the_rules_pass_it() {
             Some(repository.commit(&[repository.base], &message, &[(path, "x\n")]));
         let result = scene.decide("workflow_dispatch", &by(WRITER, json!({})));
         let effect = |made: Decision| match made.effects.first() {
-            Some(Effect::OpenPull(_)) if !made.task.unwrap().task.has_work => "opened",
+            Some(Effect::OpenPull(_)) if !made.plan.task.unwrap().has_work => "opened",
             _ => "other",
         };
         assert_eq!(ending(&scene, result, effect), expected, "{subject} {path}");
@@ -151,6 +151,7 @@ fn a_plan_is_admitted_only_if_its_fix_can_reach_somebody() {
                 Ok(())
             },
             has_comment_token,
+            is_by_a_stranger: false,
         };
         let result = decide::admit(&scene.request, &found);
         let case = (state, takes_edits, is_denied, is_lenient, has_comment_token);

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use patchgate_core::error::Error;
 use patchgate_core::git::{Branch, CommitId, Refs};
 use patchgate_core::plan::{Delivery, Home, IssueNumber, Overrides, RunId};
+use patchgate_round::conversation::Comment;
 use patchgate_round::decide::{self, Decision, Request};
-use patchgate_round::effects::CommentMode;
+use patchgate_round::ledger::CommentMode;
 use patchgate_round::observed::{Attempts, Observed, Place, Talk};
 use patchgate_round::trigger::Trigger;
 use serde_json::{Value, json};
@@ -108,7 +109,8 @@ impl Scene {
             "id": comments.len() + 1, "body": text, "user": { "login": login },
             "created_at": time, "updated_at": time,
         });
-        comments.push(serde_json::from_value(comment.clone()).unwrap());
+        let parsed: Comment = serde_json::from_value(comment.clone()).unwrap();
+        comments.push(parsed.into());
         comment
     }
 

@@ -20,6 +20,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Api, Commenter, ForgeReader, ForgeWriter, Result, SignedCommit};
+use crate::net::Backoff;
 
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }";
@@ -91,6 +92,7 @@ impl Commenter for GitHub {
         first: &Post,
         body: &str,
         exists: &dyn Fn() -> Result<bool>,
+        backoff: &mut Backoff,
     ) -> Result<bool> {
         let route = format!("pulls/{number}/comments/{}/replies", first.id);
         let body = Some(json!({ "body": body }));
@@ -98,7 +100,7 @@ impl Commenter for GitHub {
             .0
             .call(Method::POST, &route, body, "pull-requests: write")?;
         self.0
-            .create(&call, || Ok(exists()?.then_some(IgnoredAny)))?;
+            .create_within(backoff, &call, || Ok(exists()?.then_some(IgnoredAny)))?;
         Ok(true)
     }
 }

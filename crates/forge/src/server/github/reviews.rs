@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use patchgate_core::plan::IssueNumber;
-use patchgate_round::conversation::{Post, Thread};
+use patchgate_round::conversation::{Post, Stance, Thread};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -73,6 +73,7 @@ impl PostNode {
             written: self.published_at.unwrap_or(self.created_at),
             edited: self.last_edited_at,
             is_withdrawn: self.is_minimized || self.state == "DISMISSED",
+            stance: Stance::of(&self.state),
         })
     }
 }

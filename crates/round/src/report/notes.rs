@@ -1,0 +1,50 @@
+//! The short comments that are no report.
+
+use patchgate_core::plan::{Conversation, IssueNumber, RunId};
+
+use super::markdown::sentence;
+use super::markers::STATUS_MARKER;
+use crate::outcome::Outcome;
+
+pub fn working(on: &Conversation, run: Option<RunId>, summary: &str) -> String {
+    let text = format!("### ⏳ The agent is working on it\n\n{}", sentence(summary));
+    signed(&text, "working", on, run)
+}
+
+pub fn cancelled(on: &Conversation, run: Option<RunId>) -> String {
+    let text = "### ⏹️ The run was cancelled, or ended without a report\n\n\
+        Its feedback is still open. Nothing starts until somebody with write access asks again.";
+    signed(text, "cancelled", on, run)
+}
+
+pub fn dry_run(on: &Conversation, run: Option<RunId>, outcome: Outcome) -> String {
+    let text = format!(
+        "### 🧪 This was a dry run, and nothing was pushed\n\n\
+        It ended as `{}`. The run's summary has the report, and the feedback is still open.",
+        outcome.name()
+    );
+    signed(&text, "dry-run", on, run)
+}
+
+/// Why no round starts. `pull` has the fix for an issue.
+pub fn idle(summary: &str, pull: Option<IssueNumber>) -> String {
+    let link = pull.map(|number| format!(" The fix is in #{number}."));
+    let link = link.unwrap_or_default();
+    format!("{STATUS_MARKER}\n💤 {}{link}\n", sentence(summary))
+}
+
+fn signed(text: &str, state: &str, on: &Conversation, run: Option<RunId>) -> String {
+    let link = run.map(|run| link_to_run(on, run));
+    let footer = footer(state, link);
+    format!("{STATUS_MARKER}\n{text}\n\n{footer}")
+}
+
+pub(super) fn footer(state: &str, details: impl IntoIterator<Item = String>) -> String {
+    let details = String::from_iter(details.into_iter().map(|detail| format!(" · {detail}")));
+    format!("<sub>patchgate {state}{details}</sub>\n")
+}
+
+pub(super) fn link_to_run(on: &Conversation, run: RunId) -> String {
+    let url = on.url_of(&format!("actions/runs/{}", run.0));
+    format!("[See the run]({url})")
+}
