@@ -29,8 +29,18 @@ case $PGATE_COMMAND in
 esac
 [ -z "$plan" ] || [ "$plan" = none ] || arguments+=("--plan=$plan")
 
+# One artifact is downloaded into the folder itself, and each of several into one of its name.
+last_attempt() {
+  local folder attempt last=0 found=$1
+  for folder in "$1"/*~*/; do
+    attempt=${folder##*~} attempt=${attempt%/}
+    if [[ $attempt =~ ^[1-9][0-9]{0,5}$ ]] && [ "$attempt" -gt "$last" ]; then last=$attempt found=${folder%/}; fi
+  done
+  printf %s "$found"
+}
+
 case ${PGATE_TASK:-} in
-  true | True | TRUE) PGATE_TASK=$PGATE_TASK_FOLDER/task.md ;;
+  true | True | TRUE) PGATE_TASK=$(last_attempt "$PGATE_TASK_FOLDER")/task.md ;;
   false | False | FALSE) PGATE_TASK= ;;
 esac
 
@@ -57,7 +67,7 @@ done
 find_download() {
   local try files state=absent
   for try in own first second; do
-    files=("$PGATE_FOLDER/$try"/*)
+    files=("$(last_attempt "$PGATE_FOLDER/$try")"/*)
     case $(input "$try") in
       success)
         if [ -f "${files[0]}" ]; then
@@ -66,8 +76,7 @@ find_download() {
           return
         fi
         ;;
-      # The first try also fails when there is none.
-      failure) if [ -f "${files[0]}" ]; then state=damaged; elif [ "$try" != first ]; then state=failed; fi ;;
+      failure) if [ -f "${files[0]}" ]; then state=damaged; else state=failed; fi ;;
     esac
   done
   export PATCHGATE_DOWNLOAD=$state

@@ -106,6 +106,7 @@ runs:
         PGATE_DOWNLOADS: ${{ (inputs.command == 'publish' || inputs.command == 'check') && inputs.artifact == '' }}
       run: bash "$GITHUB_ACTION_PATH/action/setup.sh"
 
+    # A run that was started again also has the artifacts NAME~2 and so on. run.sh takes the last.
     # On workflow_run, execute may have run here or in the run that ended. A pattern may match nothing.
     - id: own
       name: Look for the artifact in this run
@@ -113,8 +114,7 @@ runs:
       continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
-        pattern: ${{ inputs.artifact-name || 'patchgate' }}
-        merge-multiple: true
+        pattern: ${{ inputs.artifact-name || 'patchgate' }}{,~*}
         path: ${{ steps.setup.outputs.artifact }}/own
         skip-decompress: true
 
@@ -126,28 +126,26 @@ runs:
         FOLDER: ${{ steps.setup.outputs.artifact }}/own
       run: if compgen -G "$FOLDER/*" > /dev/null; then echo "here=true" >> "$GITHUB_OUTPUT"; fi
 
-    # A missing artifact is an outcome that patchgate reports, so this step may fail.
+    # A failed download is an outcome that patchgate reports, so this step may fail.
     - id: first
       name: Download the artifact
       if: steps.setup.outputs.downloads && !steps.found.outputs.here
       continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
-        name: ${{ inputs.artifact-name || 'patchgate' }}
+        pattern: ${{ inputs.artifact-name || 'patchgate' }}{,~*}
         path: ${{ steps.setup.outputs.artifact }}/first
         skip-decompress: true
         run-id: ${{ inputs.run-id || github.event.workflow_run.id || github.run_id }}
         github-token: ${{ (inputs.run-id || github.event.workflow_run.id) && inputs.github-token || '' }}
 
-    # With a pattern, this fails only if there is an artifact and it cannot be had whole.
     - id: second
       name: Try the download again
       if: steps.first.outcome == 'failure'
       continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
-        pattern: ${{ inputs.artifact-name || 'patchgate' }}
-        merge-multiple: true
+        pattern: ${{ inputs.artifact-name || 'patchgate' }}{,~*}
         path: ${{ steps.setup.outputs.artifact }}/second
         skip-decompress: true
         run-id: ${{ inputs.run-id || github.event.workflow_run.id || github.run_id }}
@@ -157,7 +155,7 @@ runs:
       if: inputs.command == 'execute' && inputs.task == 'true'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
-        name: ${{ inputs.artifact-name || 'patchgate' }}-task
+        pattern: ${{ inputs.artifact-name || 'patchgate' }}-task{,~*}
         path: ${{ steps.setup.outputs.task }}
 
     - id: run
@@ -198,11 +196,19 @@ runs:
       if: inputs.command == 'plan' && inputs.task == 'true' && steps.run.outputs.has-work == 'true'
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
-        name: ${{ inputs.artifact-name || 'patchgate' }}-task
+        name: ${{ inputs.artifact-name || 'patchgate' }}-task${{ github.run_attempt > 1 && format('~{0}', github.run_attempt) || '' }}
         path: ${{ steps.setup.outputs.task }}
         overwrite: true
 
-    # The name holds no attempt number, so a re-run of the publish job alone still finds it.
+    # Of two artifacts with one name, the server may hand out the older. So a later attempt has its own.
+    - name: Upload this attempt's artifact
+      if: always() && inputs.command == 'execute' && steps.setup.outputs.artifact != '' && github.run_attempt > 1
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ inputs.artifact-name || 'patchgate' }}~${{ github.run_attempt }}
+        path: ${{ steps.setup.outputs.artifact }}
+        overwrite: true
+
     - name: Upload the artifact
       if: always() && inputs.command == 'execute' && steps.setup.outputs.artifact != ''
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -16,6 +16,7 @@ use patchgate_round::observed::Found;
 use patchgate_round::report::{Inputs, inert};
 use patchgate_round::run::{Ending, Outcome, Run, Told};
 use patchgate_round::trigger::{Topic, Trigger};
+use patchgate_round::variables::TOKEN_VARIABLE;
 
 use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked, run_id};
 use super::known::Known;
@@ -147,6 +148,13 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
                     .find(&trigger, wanted)
                     .ok()
                 });
+            let missing = found
+                .as_ref()
+                .and_then(|found| found.push_access.clone().err());
+            let cause = match missing {
+                Some(missing) if files::variable(TOKEN_VARIABLE).is_none() => missing,
+                _ => cause,
+            };
             return stop(cause, found.as_ref().and_then(about));
         }
         other => other?,

@@ -72,7 +72,7 @@ def test_a_second_attempt_at_an_issue(repo):
         return log
 
     label(1)
-    assert "# Task" not in label(2) and "has no work" in repo.status() and "The fix is in #2" in repo.status()
+    assert "# Task" not in label(2) and "has a pull request" in repo.status() and "The fix is in #2" in repo.status()
     repo.api("POST", "/issues/2/comments", {"body": "Wrong layer"})
     repo.api("PATCH", "/pulls/2", {"state": "closed"})
     repo.api("DELETE", "/branches/autofix/issue-1")

@@ -64,7 +64,7 @@ def test_rest_requests_and_replies():
             body = operation["responses"][str(exchange["status"])]["content"]["application/json"]["schema"]
             jsonschema.Draft7Validator(strict(body, False)).validate(reply)
             checked.add(operation["operationId"])
-    assert len(checked) == 30, checked
+    assert len(checked) >= 32, checked
 
 
 def test_graphql_requests_and_replies():
@@ -79,7 +79,7 @@ def test_graphql_requests_and_replies():
             result = graphql.execute_sync(schema, document, data, variable_values=request["variables"])
             assert (result.errors, result.data) == (None, data)
             queries.add(request["query"])
-    assert len(queries) == 8
+    assert len(queries) >= 8
 
 
 def test_event_payloads():

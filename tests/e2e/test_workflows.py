@@ -71,7 +71,7 @@ def test_a_refused_patch_is_approved_with_one_comment(repo):
     init = running("review-address", "echo '#' >> .github/workflows/ci.txt; echo the agent ran")
     assert not act(repo, init, "issue_comment", comment_event(repo))[1]
     line = approval_of(repo)
-    assert not act(repo, init, "issue_comment", comment_event(repo, line, "contrib"), run_id=2)[1]
+    assert act(repo, init, "issue_comment", comment_event(repo, line, "contrib"), run_id=2)[1]
     assert repo.fetch("feature") == head
 
     log, passed = act(repo, init, "issue_comment", comment_event(repo, line), run_id=3)
@@ -80,7 +80,17 @@ def test_a_refused_patch_is_approved_with_one_comment(repo):
     assert commit == f"{head} Patchgate-Approved-By: owner\nPatchgate-Patch: sha256:{line.split()[2]}"
 
 
-def test_so_is_one_for_an_issue(repo):
+def test_a_run_that_is_started_again_has_its_own_task_and_artifact(repo):
+    repo.pull()
+    event = comment_event(repo)
+    init = running("review-address", f'grep "Once more" "$PATCHGATE_TASK"; {FIX}')
+    assert not act(repo, init, "issue_comment", event)[1]
+    repo.review("owner", "Once more")
+    assert act(repo, init, "issue_comment", event, ["--env=GITHUB_RUN_ATTEMPT=2"])[1]
+    assert "patchgate published" in repo.status()
+
+
+def test_a_refused_patch_for_an_issue_is_approved_too(repo):
     issue = repo.api("POST", "/issues", {"title": "Lock it"})
     event = {"action": "labeled", "issue": issue, "label": {"name": "autofix"}, "sender": {"login": "owner"}}
     init = running("issue-autofix", "echo x > yarn.lock")

@@ -111,7 +111,7 @@ fn needs_human_withholds_the_patch_and_leads_with_the_question() {
     let status = forge.status();
     let lead = Vec::from_iter(status.lines().filter(|line| !line.is_empty()).take(3));
     assert!(
-        lead[1].contains("needs-human") && lead[2] == "> Which spelling, `@ann?`",
+        lead[1].contains("has a question") && lead[2] == "> Which spelling, `@ann?`",
         "{status}"
     );
 

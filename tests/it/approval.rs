@@ -91,7 +91,7 @@ fn it_takes_a_writer_and_the_whole_digest_of_the_last_refusal() {
         .refused("target");
 
     forge.comment_event("stranger", &format!("/fix approve {digest}"));
-    forge.try_plan("").exits(2).says("--actor");
+    forge.try_plan("").refused("approval");
     forge.try_plan("--actor author").refused("approval");
     for wrong in ["", &digest[..40], &"1".repeat(64)] {
         forge.comment_event("author", &format!("/fix approve {wrong}"));

@@ -28,7 +28,7 @@ fn with_its_pull_request_open_there_is_no_work_but_a_link() {
     );
     assert_text(
         &forge.status(),
-        &["has no work", "\nThe fix is in #1."],
+        &["has a pull request", " The fix is in #1."],
         &["working"],
     );
 }
@@ -92,6 +92,23 @@ fn a_branch_without_its_pull_request_gets_it_after_main_has_moved() {
         &["autofix/issue-7", "Closes #7"],
         &[],
     );
+}
+
+#[test]
+fn a_rerun_does_not_bring_back_an_attempt_that_was_closed() {
+    let forge = attempted();
+    forge.publish("").is("published");
+    let later = forge
+        .world
+        .push_other(UPSTREAM, "autofix/issue-7", "echo x > x");
+    forge.api().pulls[0]["head"]["sha"] = later.into();
+    forge.api().pulls[0]["state"] = "closed".into();
+    forge.publish("").is("already-published");
+    forge.upstream("branch -D autofix/issue-7");
+    forge.publish("").refused("target");
+    assert_eq!(forge.upstream("for-each-ref refs/heads/autofix"), "");
+    assert_eq!(forge.api().pulls.len(), 1);
+    assert_eq!(forge.statuses().len(), 1);
 }
 
 #[test]

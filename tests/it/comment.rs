@@ -60,11 +60,11 @@ fn every_outcome_reaches_every_channel() {
         let (json, comment, outputs) = (run.is(outcome).json(), forge.comment(), outputs());
         assert!(
             comment.starts_with(MARKER)
-                && comment.contains(&format!("patchgate {outcome}: "))
+                && comment.contains(&format!("<sub>patchgate {outcome}"))
                 && comment.contains(part),
             "{comment}"
         );
-        assert_eq!(comment.contains("**advisory**"), script.is_some());
+        assert!(!comment.contains("**advisory**"), "no gate ran");
         assert_eq!(
             (&*outputs["outcome"], &*outputs["commit"]),
             (outcome, json["commit"].as_str().unwrap_or_default())
@@ -74,7 +74,7 @@ fn every_outcome_reaches_every_channel() {
             "{outputs:?}"
         );
         let comment = comment
-            .split("\n<!-- patchgate:state")
+            .split("\n<!-- patchgate:record")
             .next()
             .unwrap()
             .to_owned();
@@ -186,7 +186,7 @@ fn no_untrusted_text_becomes_a_command_an_output_or_an_oversized_body() {
         comment.len() < 65_536
             && comment.matches(MARKER).count() == 1
             && comment.contains("Cut here")
-            && comment.contains("no known verdict")
+            && !comment.contains("the job's verdict")
     );
     assert!(
         !comment.contains(&secret)

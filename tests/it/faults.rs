@@ -226,6 +226,31 @@ fn review_address_with_a_task() {
     survives_everything(forge, "--pr 1 --task ../task.md", "feature");
 }
 
+/// The requests of a run that starts nothing: a line, a reaction, and a look at another run.
+#[test]
+fn a_request_that_starts_nothing() {
+    let mut forge = Forge::under_review("");
+    forge.comment_event("author", "/fix this");
+    forge.task("").unwrap();
+    forge.world.set("GITHUB_RUN_ID", "78");
+    for is_running in [true, false] {
+        forge.api().running = if is_running { vec![77] } else { Vec::new() };
+        forge.comment_event("author", if is_running { "/fix that" } else { "/fix stop" });
+        let before = forge.api().clone();
+        forge.hub.take_log();
+        assert_eq!(forge.task(""), None);
+        let expected = forge.statuses();
+        for (fault, at) in cases(forge.hub.traffic().0) {
+            *forge.api() = before.clone();
+            let run = run_with(&forge, "plan --task ../task.md", fault, at);
+            let case = format!("{fault:?} at request {at}: {run}");
+            assert!(!run.out.contains("\"has_work\":true"), "{case}");
+            assert_eq!(forge.task(""), None, "{case}");
+            assert_eq!(forge.statuses(), expected, "{case}");
+        }
+    }
+}
+
 #[test]
 fn issue_autofix() {
     survives_everything(

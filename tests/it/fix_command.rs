@@ -20,27 +20,17 @@ fn a_longer_word_a_stranger_or_nothing_to_do_starts_nothing() {
     assert_eq!(forge.task(""), None);
     assert_text(
         &forge.status(),
-        &["has no work", "write it after `/fix`"],
+        &["Nothing is new", "write it after `/fix`"],
         &[],
     );
 
     forge.api().add_review("author", "Needs work");
     forge.comment_event("stranger", "/fix it");
     assert_eq!(forge.task(""), None);
-    forge
-        .try_plan(&format!("{TASK} --actor stranger"))
-        .refused("target");
+    assert_eq!(forge.task("--actor stranger"), None);
 
     forge.comment_event("author", "/fixtures are wrong");
-    let run = forge
-        .world
-        .run(&format!("GITHUB_OUTPUT=../output patchgate plan {TASK}"));
-    run.exits(0).says("is not `/fix`");
-    assert_text(
-        &forge.world.read("output"),
-        &["has-work", "false"],
-        &["plan"],
-    );
+    assert_eq!(forge.task(""), None);
     assert_eq!(forge.api().comments.len(), 4);
 }
 

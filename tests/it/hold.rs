@@ -228,7 +228,7 @@ fn its_feedback_is_neither_answered_nor_dealt_with_and_starts_no_other_round() {
     );
 
     forge.api().add_comment("1", "author", &"And more".into());
-    let present = ["Spell it", "Needs work", "And more", "patchgate held"];
+    let present = ["Spell it", "Needs work", "And more", "ready for review"];
     assert_text(&forge.task("--pr 1").unwrap(), &present, &["/fix approve"]);
     forge.execute(&format!("{EDIT}\n{}", answering(&resolving(&["T0"]))));
     approve(&forge, "--pr 1", &hold(&forge, ""));

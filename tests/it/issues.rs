@@ -99,6 +99,8 @@ fn a_closed_issue_is_refused_and_a_branch_is_never_overwritten() {
     let theirs = forge
         .world
         .push_other(UPSTREAM, "autofix/issue-7", "echo mine > mine");
+    forge.publish("").is("already-published");
+    forge.execute("echo other > src/other");
     forge.publish("--on-moved replay").is("stale");
     forge.try_plan("--issue 7").is("stale");
     assert_eq!(forge.upstream("rev-parse autofix/issue-7"), theirs);

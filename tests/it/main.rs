@@ -32,6 +32,7 @@ mod invariants;
 mod issues;
 mod leaks;
 mod leave_out;
+mod ledger;
 mod leniency;
 mod links;
 mod lint;

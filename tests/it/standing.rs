@@ -83,7 +83,7 @@ fn a_commit_that_somebody_added_or_amended_is_never_replaced() {
             .is("stale");
         assert_text(
             &forge.comment(),
-            &["somebody else has pushed", "Delete the branch"],
+            &["somebody else has pushed", "delete the branch"],
             &[],
         );
         assert_eq!(tip(&forge), theirs);
@@ -164,6 +164,107 @@ fn a_change_that_is_no_longer_needed_is_told_and_one_that_was_closed_stays_close
         .push_other(UPSTREAM, "main", "echo one > docs/d.md");
     refresh(&forge, "one").is("no-change");
     assert_text(&forge.comment(), &["no longer needed"], &[]);
+}
+
+fn close(forge: &Forge, is_merged: bool) {
+    let head = tip(forge);
+    let mut api = forge.api();
+    let now = api.tick();
+    let pull = api.pulls.last_mut().unwrap();
+    pull["state"] = "closed".into();
+    pull["head"]["sha"] = head.into();
+    pull["merged_at"] = is_merged.then_some(now).into();
+}
+
+#[test]
+fn it_goes_on_once_a_branch_that_a_person_touched_is_merged() {
+    for (merge, is_merged_there, outcome) in [
+        (
+            "git merge -q --no-ff --no-edit FETCH_HEAD",
+            false,
+            "published",
+        ),
+        (
+            "git merge -q --squash FETCH_HEAD; git commit -qm all",
+            true,
+            "published",
+        ),
+        ("true", false, "stale"),
+    ] {
+        let forge = opened();
+        forge.world.push_other(UPSTREAM, "bot/weekly", "echo x > x");
+        close(&forge, is_merged_there);
+        forge.world.sh(&format!(
+            "git checkout -qf main; git fetch -q origin bot/weekly; {merge}; git push -q origin main"
+        ));
+        if outcome == "stale" {
+            forge.try_plan(NEW_PR).is("stale");
+        } else {
+            refresh(&forge, "two").is(outcome);
+            assert_eq!(forge.api().pulls.len(), 2);
+        }
+    }
+}
+
+#[test]
+fn what_was_pushed_after_the_merge_is_not_replaced() {
+    let forge = opened();
+    close(&forge, true);
+    forge.world.push_other(UPSTREAM, "bot/weekly", "echo x > x");
+    forge.try_plan(NEW_PR).is("stale");
+}
+
+#[test]
+fn it_goes_on_after_our_own_formatter_unless_that_followed_a_person() {
+    let forge = opened();
+    forge.round("echo tidy >> docs/d.md").is("published");
+    refresh(&forge, "two").is("published");
+
+    forge
+        .world
+        .push_other(UPSTREAM, "bot/weekly", "echo x > docs/x");
+    forge.round("echo tidy >> docs/d.md").is("published");
+    forge.try_plan(NEW_PR).is("stale");
+}
+
+#[test]
+fn it_follows_a_rewritten_base() {
+    let forge = opened();
+    forge
+        .world
+        .sh("git checkout -qf main; git commit -q --amend -m rewritten; git push -qf origin main");
+    refresh(&forge, "one").is("published");
+    assert_eq!(
+        forge.upstream("rev-parse bot/weekly^"),
+        forge.upstream("rev-parse main")
+    );
+}
+
+#[test]
+fn labels_and_reviewers_are_set_once() {
+    let forge = Forge::new(FILES);
+    forge.hub.once(
+        |request| request.path.ends_with("/labels"),
+        |_, _| Reply::new(403, "{}"),
+    );
+    refresh(&forge, "one").is("published");
+    assert_eq!(forge.api().labels.len(), 0);
+    for _ in 0..2 {
+        forge.publish("").is("already-published");
+    }
+    refresh(&forge, "two").is("published");
+    assert_eq!(forge.api().labels.len(), 1);
+    assert_text(&forge.api().pulls[0].to_string(), &[], &["opening"]);
+}
+
+#[test]
+fn a_rerun_does_not_bring_back_one_that_was_closed() {
+    let forge = opened();
+    close(&forge, false);
+    forge.upstream("branch -D bot/weekly");
+    forge.publish("").refused("target").says("was closed");
+    assert_eq!(forge.upstream("for-each-ref refs/heads/bot"), "");
+    refresh(&forge, "two").is("published");
 }
 
 #[test]

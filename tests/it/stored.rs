@@ -99,7 +99,7 @@ fn version_1_of_paths_as_digests() {
 #[test]
 fn version_2_of_the_policy_plan_answer_comment_and_reply() {
     let stored = |name: &str| of_version(2, name);
-    let forge = Forge::under_review(&stored("patchgate.toml"));
+    let mut forge = Forge::under_review(&stored("patchgate.toml"));
     let mut api = forge.api();
     api.add_thread("src/b.txt", "author", "Why?");
     api.add_review("author", "Dealt with");
@@ -114,17 +114,17 @@ fn version_2_of_the_policy_plan_answer_comment_and_reply() {
 
     forge.world.write("plan.json", &plan);
     forge.world.sh("patchgate finish --plan ../plan.json");
-    assert_text(
-        &forge.status(),
-        &["was cancelled", "It is right."],
-        &["working"],
-    );
-    let present = ["Your reply in an earlier round", "Spell twenty"];
-    assert_text(&forge.task("--pr 1").unwrap(), &present, &["Dealt with"]);
+    assert_text(&forge.status(), &["was cancelled"], &["working"]);
+    assert_eq!(forge.statuses()[0], stored("comment.md"));
+    forge.comment_event("author", "/fix");
+    let task = forge.task("").unwrap();
+    assert_text(&task, &["Spell twenty"], &["Dealt with", "Why?"]);
     let old: Value = serde_json::from_str(&plan).unwrap();
     let new: Value = serde_json::from_str(&forge.world.read("plan.json")).unwrap();
     assert_holds(&new["policy"], &old["policy"]);
-    assert_eq!(new["task"]["before"]["failures"], 1);
+    assert_eq!(new["task"]["failures"], 1);
+    // That plan's round is given up, for the stored one.
+    forge.api().comments.pop();
 
     forge.world.write("plan.json", &plan);
     forge.execute(EDIT);
@@ -187,6 +187,33 @@ fn version_2_of_an_offer_an_approval_and_an_origin() {
         forge.publish("").is("published").json()["approved_by"],
         "author"
     );
+}
+
+#[test]
+fn version_2_of_an_offer_a_question_and_failures_still_wait_for_a_person() {
+    let mut forge = Forge::under_review("feedback.max-failures = 2");
+    forge.api().add_review("author", "Needs work");
+    let digest = "1".repeat(64);
+    let offer = version_2_on(&forge, "feature", "comment-offer.md").replace("DIGEST", &digest);
+    let cursor = r#"{"time":1700000001,"ids":["r5000000001"]}"#;
+    let (report, _) = offer.split_once("<!-- patchgate:state").unwrap();
+    let with = |state: &str| format!("{report}<!-- patchgate:state {{{state}}} -->\n");
+    for (comment, reason) in [
+        (with(&format!("\"asked\":{cursor}")), "question"),
+        (with("\"failures\":2"), "2 rounds in a row failed"),
+        (
+            offer.replace("\"cursor\":null", &format!("\"cursor\":{cursor}")),
+            "waits for approval",
+        ),
+    ] {
+        forge.api().comments.clear();
+        forge.api().add_comment("1", ACTIONS_BOT, &comment.into());
+        forge.try_plan("--pr 1 --task ../task.md").says(reason);
+    }
+    forge.comment_event("author", &format!("/fix approve {digest}"));
+    let plan = forge.plan("--task ../task.md");
+    assert_eq!(plan["approval"]["digest"], digest);
+    assert_eq!(plan["task"]["cursor"]["ids"][0], "r5000000001");
 }
 
 #[test]

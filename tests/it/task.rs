@@ -110,7 +110,7 @@ fn what_a_page_does_not_show_is_left_out_and_no_text_leaves_its_block() {
 }
 
 #[test]
-fn an_edit_after_the_trigger_waits_for_the_next_round() {
+fn trusted_words_count_as_they_are_now_and_a_description_as_it_was_chosen() {
     let mut forge = Forge::under_review("");
     forge
         .api()
@@ -128,18 +128,9 @@ fn an_edit_after_the_trigger_waits_for_the_next_round() {
     api.pulls[0]["body"] = "Edited description".into();
     drop(api);
 
-    let present = ["as posted", "2 texts edited after the trigger"];
-    assert_text(&forge.task("").unwrap(), &present, &["Edited", "as edited"]);
-    forge.execute(EDIT);
-    forge.publish("").is("published");
-
-    forge.comment_event("author", "/fix");
-    let present = ["Edited comment", "Edited thread", "Edited description"];
-    assert_text(
-        &forge.task("").unwrap(),
-        &present,
-        &["as posted", "as edited"],
-    );
+    let present = ["Edited comment", "Edited thread", "as edited"];
+    let absent = ["as posted", "Edited description"];
+    assert_text(&forge.task("").unwrap(), &present, &absent);
 }
 
 #[test]
@@ -164,18 +155,18 @@ fn every_page_is_read() {
 }
 
 #[test]
-fn what_does_not_fit_is_cut_visibly_and_comes_in_the_next_round() {
+fn what_does_not_fit_comes_in_the_next_round_and_no_text_is_cut() {
     let forge = Forge::under_review("");
     for n in 0..7 {
-        let body = format!("item-{n}\n{}", "word ".repeat(8_000));
+        let body = format!("item-{n}\n{}end-{n}", "word ".repeat(8_000));
         forge.api().add_comment("1", "author", &body.into());
     }
     let task = forge.task("--pr 1").unwrap();
     assert!(task.len() < 165 << 10);
     assert_text(
         &task,
-        &["item-3", "[cut here: ", "3 items over the size limit"],
-        &["item-4"],
+        &["item-3", "end-3", "3 items over the size limit"],
+        &["item-4", "[cut here"],
     );
     forge.execute(EDIT);
     forge.publish("").is("published");
@@ -294,6 +285,7 @@ fn the_next_round_learns_of_a_refusal() {
     assert_text(&forge.task("--pr 1").unwrap(), &[], &["The last round"]);
     forge.execute("echo x >> .github/workflows/ci.yml");
     forge.publish("").is("refused");
+    forge.api().add_comment("1", "author", &"Without it".into());
     let present = [
         "Needs work",
         "## The last round",
@@ -332,7 +324,8 @@ fn a_strangers_issue_counts_as_it_stood_when_a_writer_chose_it() {
 
 #[test]
 fn a_strangers_description_is_left_out_unless_a_writer_chose_it() {
-    let mut forge = Forge::with_fork();
+    let mut forge = Forge::with_pull("");
+    forge.api().pulls[0]["user"]["login"] = "stranger".into();
     forge.api().pulls[0]["body"] = "Their words".into();
     forge.api().add_review("author", "Needs work");
     let sender = json!({ "login": "author" });

@@ -54,6 +54,12 @@ impl Api {
                         &json!({ "message": "Unprocessable Entity", "errors": errors }),
                     ));
                 }
+                for comment in body["comments"].as_array()? {
+                    let (path, text) = (comment["path"].as_str()?, comment["body"].as_str()?);
+                    let thread = self.add_thread(path, self.login_of(request), text);
+                    thread["line"] = comment["line"].clone();
+                    thread["startLine"] = comment["start_line"].clone();
+                }
                 let mut review = body.clone();
                 review["user"] = json!({ "login": self.login_of(request) });
                 self.posted_reviews.push(review);

@@ -124,8 +124,15 @@ pub fn plain(text: &str) -> String {
         }
         let mut out = String::new();
         let numbered = word.trim_end_matches(['.', ')']).parse::<u64>().is_ok();
+        // Such as a variable's name. Markdown takes no underscore inside a word for emphasis.
+        let is_name = |part: &str| !part.is_empty() && part.chars().all(char::is_alphanumeric);
+        let is_one_name = word
+            .trim_end_matches(['.', ',', ';'])
+            .split('_')
+            .all(is_name);
         for (at, c) in inert::visible(word).char_indices() {
             match c {
+                '_' if is_one_name => out.push(c),
                 '<' => out += "&lt;",
                 '&' => out += "&amp;",
                 '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' | '>' => {

@@ -5,3 +5,4 @@ mod decide;
 #[allow(dead_code, reason = "core's tests use the rest")]
 mod repository;
 mod scene;
+mod simulation;

@@ -15,5 +15,7 @@ runs:
       run: |
         zip=$ARTIFACT_STORE/$GITHUB_RUN_ID-$NAME.zip
         [ ! -e "$zip" ] || [ "$OVERWRITE" = true ]
+        # Across attempts, the server may go on handing out the older artifact of a name.
+        [ ! -e "$zip" ] || [ "$GITHUB_RUN_ATTEMPT" = 1 ] || exit 0
         cd "$FOLDER"
         [ -z "$(ls)" ] || python3 -m zipfile -c "$zip" ./*
