@@ -36,7 +36,7 @@ fn every_outcome_reaches_every_channel() {
     );
     for (script, outcome, part) in [
         (None, "failed", "cannot read the artifact"),
-        (Some("true"), "no-change", "nothing to change"),
+        (Some("true"), "no-change", "Nothing needed changing"),
         (
             Some("touch src/n; false"),
             "no-patch",

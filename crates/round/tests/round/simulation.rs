@@ -43,8 +43,10 @@ struct History {
     jobs: Vec<Job>,
     /// The results whose publish job can be run again.
     results: Vec<Record>,
-    /// Each text that was dealt with, and by which round.
-    done: BTreeMap<(String, String), (Option<RunId>, u32)>,
+    /// The id and digest of each text that was dealt with.
+    done: BTreeSet<(String, String)>,
+    /// Those of them that an agent's own round finished.
+    done_by_a_round: BTreeSet<(String, String)>,
     /// The comments that hold a report.
     reports: BTreeMap<u64, String>,
     rounds: u32,
@@ -164,6 +166,13 @@ impl History {
                     .iter()
                     .map(|item| (item.id.clone(), item.digest.clone()));
                 start.given = given.collect();
+                assert!(
+                    start
+                        .given
+                        .clone()
+                        .into_iter()
+                        .all(|text| !self.done.contains(&text))
+                );
                 record.kind = Kind::Round;
                 record.start = start;
             }
@@ -226,14 +235,15 @@ impl History {
             });
         }
         if record.is_done() {
-            for (id, digest) in record.start.given.clone() {
-                let round = (record.run, record.start.round);
-                let earlier = self.done.insert((id.clone(), digest), round);
-                // A person may approve an old offer that a later round has made needless.
-                assert!(
-                    earlier.is_none() || record.kind == Kind::Approval,
-                    "{id} was done twice"
-                );
+            for text in record.start.given.clone() {
+                self.done.insert(text.clone());
+                // A person may approve an offer while a later round has the same feedback.
+                if record.kind == Kind::Round {
+                    assert!(
+                        self.done_by_a_round.insert(text.clone()),
+                        "{text:?} was done twice"
+                    );
+                }
             }
         }
         self.post(record.clone());
@@ -366,9 +376,7 @@ impl History {
             .rposition(|one| one.fix.verb == Verb::Stop);
         let withdrawn = &self.commands[..stop.unwrap_or(0)];
         for item in &self.items {
-            let is_done = self
-                .done
-                .contains_key(&(item.id.clone(), item.digest.clone()));
+            let is_done = self.done.contains(&(item.id.clone(), item.digest.clone()));
             assert!(
                 is_done || withdrawn.iter().any(|one| one.id == item.id),
                 "{item:?} is lost"
