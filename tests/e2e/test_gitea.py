@@ -19,7 +19,9 @@ def prepare(repo, flags, script):
     plan = trusted(repo, f"plan {flags}")
     (repo.place.root / "plan.json").write_text(json.dumps(plan))
     checkout = f"git reset -q --hard; git checkout -q --detach {plan['base']}"
-    repo.place.sh(f'{checkout}; patchgate execute --plan ../plan.json --out ../out -- sh -c "$SCRIPT"', SCRIPT=script)
+    task = "--task ../task.md" if "task" in plan else ""
+    execute = f'patchgate execute --plan ../plan.json --out ../out {task} -- sh -c "$SCRIPT"'
+    repo.place.sh(f"{checkout}; {execute}", SCRIPT=script)
     return plan
 
 

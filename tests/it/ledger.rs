@@ -136,6 +136,9 @@ fn an_edit_and_a_newly_trusted_author_are_owed_and_nothing_else_comes_again() {
     week.forge.world.push_other(UPSTREAM, "main", &trust);
     let task = week.scan().unwrap();
     assert_text(&task, &["better words", "from the bot"], &["other words"]);
+    week.work("true", &[]).is("no-change");
+    week.forge.api().edit_comment(1, "first words");
+    assert_text(&week.scan().unwrap(), &["first words"], &[]);
 }
 
 #[test]
@@ -175,6 +178,19 @@ fn a_reopened_thread_is_owed_and_gets_no_second_reply() {
     assert_eq!(week.forge.api().replies()[0].len(), 1);
     assert_text(&week.forge.status(), &["> Mended T0."], &[]);
     assert_eq!(week.scan(), None);
+}
+
+#[test]
+fn a_thread_that_a_round_saw_resolved_by_a_person_is_owed_once_reopened() {
+    let mut week = Week::new("");
+    week.forge.api().add_thread("src/b.txt", "author", "Why?");
+    week.scan().unwrap();
+    week.work("true", &["T0"]).is("no-change");
+    week.forge.api().feedback.threads[0]["isResolved"] = true.into();
+    week.fix("/fix something else").unwrap();
+    week.work("true", &[]).is("no-change");
+    week.forge.api().feedback.threads[0]["isResolved"] = false.into();
+    assert_text(&week.scan().unwrap(), &["opened it again", "Why?"], &[]);
 }
 
 #[test]

@@ -48,6 +48,8 @@ pub struct Start {
     pub given: BTreeMap<String, String>,
     /// The commands that it serves, by their ids.
     pub served: BTreeSet<String>,
+    /// The threads that were resolved since the last round. `publish` adds those that it resolves.
+    pub resolved: BTreeSet<String>,
     /// When a person last wrote, by the server's clock, in seconds since 1970.
     pub heard: i64,
     /// The last commit that a person added.

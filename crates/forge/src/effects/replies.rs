@@ -99,7 +99,7 @@ fn resolve(server: &Server, replies: &Replies, told: &mut Told) -> Result<(), Fa
     let earlier_runs = ledger
         .records()
         .filter(|one| one.is_same_round(&replies.round));
-    let resolved_before = Vec::from_iter(earlier_runs.flat_map(|record| &record.resolved));
+    let resolved_before = Vec::from_iter(earlier_runs.flat_map(|record| &record.start.resolved));
     // Read again, since posting takes time in which a reviewer may write.
     let threads = server
         .reader()

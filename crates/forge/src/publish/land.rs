@@ -27,7 +27,7 @@ const MAX_PUSHES: usize = 4;
 /// Each costs a merge, and anyone can write a commit that claims to be ours.
 const MAX_CLAIMS: usize = 4;
 const WORKFLOWS: &[u8] = b".github/workflows";
-const RUN_AGAIN: &str = "Run the job again on the new head.";
+const RUN_AGAIN: &str = "Start a new run on the new head.";
 
 enum Attempt {
     Landed(Landing),

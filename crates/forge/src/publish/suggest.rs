@@ -118,7 +118,7 @@ impl Publisher<'_> {
         }
         if self.connection.tip(live, target.branch())? != Some(approved.head()) {
             let message = format!("{} moved from {}", target.branch(), approved.head().short());
-            return Err(Finding::lease(message, "Run the job again on the new head.").into());
+            return Err(Finding::lease(message, "Start a new run on the new head.").into());
         }
         Ok(())
     }

@@ -4,6 +4,8 @@
 //! digest was shown. So an approval that is read on one head never holds on another, even for a
 //! patch that names no base.
 
+use std::collections::BTreeSet;
+
 use patchgate_core::error::{Error, UsageError};
 use patchgate_core::finding::{Finding, RuleId};
 use patchgate_core::git::Branch;
@@ -67,6 +69,7 @@ impl Approving {
             threads: threads.unwrap_or_default(),
             start: Start {
                 served: self.command.iter().cloned().collect(),
+                resolved: BTreeSet::new(),
                 unattended: 0,
                 ..self.record.start.clone()
             },

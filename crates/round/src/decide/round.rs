@@ -75,6 +75,7 @@ impl Planner<'_> {
                 task.start = Start {
                     served: served.take(MAX_SERVED).cloned().collect(),
                     given: collected.given.clone(),
+                    resolved: collected.resolved.clone(),
                     ..start
                 };
                 plan.task = Some(task);

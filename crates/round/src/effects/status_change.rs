@@ -101,9 +101,12 @@ impl StatusChange {
         let mut record = Record {
             commit: run.commit(),
             offer: report.offer(),
-            resolved: resolved.map(|thread| thread.id.clone()).collect(),
             ..Record::of(plan, Stage::Ended(run.outcome()))
         };
+        record
+            .start
+            .resolved
+            .extend(resolved.map(|thread| thread.id.clone()));
         let origin = inputs
             .artifact
             .and_then(|artifact| artifact.origin.as_ref());

@@ -95,10 +95,16 @@ impl Ledger {
         rounds.max_by_key(|entry| entry.record.start.round)
     }
 
-    /// Whether a finished round was given this very text.
+    /// Whether the last finished round that had this item was given this very text.
     pub fn is_done(&self, item: &Item) -> bool {
-        self.records()
-            .any(|record| record.is_done() && was_given(&record.start, item))
+        let finished = || self.records().filter(|record| record.is_done());
+        match finished()
+            .filter_map(|record| record.start.given.get(&item.id))
+            .last()
+        {
+            Some(digest) => *digest == item.digest,
+            None => finished().any(|record| was_given(&record.start, item)),
+        }
     }
 
     /// Whether any round was, however that ended.
@@ -120,10 +126,10 @@ impl Ledger {
         None
     }
 
-    /// How many rounds ended with this thread resolved.
+    /// How many rounds saw this thread become resolved.
     pub fn times_resolved(&self, thread: &str) -> usize {
         self.records()
-            .filter(|record| record.resolved.iter().any(|id| id == thread))
+            .filter(|record| record.start.resolved.contains(thread))
             .count()
     }
 

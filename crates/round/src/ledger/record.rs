@@ -23,8 +23,6 @@ pub struct Record {
     pub commit: Option<CommitId>,
     pub offer: Option<Offer>,
     pub approved: Option<PatchDigest>,
-    /// The threads that were resolved when it ended.
-    pub resolved: Vec<String>,
     #[serde(flatten)]
     pub start: Start,
 }

@@ -124,7 +124,8 @@ impl Report<'_> {
             Outcome::Failed if self.commit.is_some() => {
                 format!("❌ Pushed a fix to {branch}: {commit}, but a later step failed")
             }
-            Outcome::Failed => "❌ Something went wrong, and nothing was pushed".into(),
+            Outcome::Failed if self.plan.is_none() => "❌ No fix could be started".into(),
+            Outcome::Failed => "❌ The run failed, and nothing was pushed".into(),
         }
     }
 
@@ -254,6 +255,8 @@ impl Report<'_> {
                 notes += &format!(
                     "**{rounds} in a row failed.** Only a person's `/fix` starts another.\n"
                 );
+            } else if matches!(self.outcome, Outcome::NoPatch | Outcome::Stale) {
+                notes += "The feedback is still open. Somebody with write access can comment `/fix` for another try.\n";
             }
         }
         notes

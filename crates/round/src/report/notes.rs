@@ -13,15 +13,18 @@ pub fn working(on: &Conversation, run: Option<RunId>, summary: &str) -> String {
 
 pub fn cancelled(on: &Conversation, run: Option<RunId>) -> String {
     let text = "### ⏹️ The run was cancelled, or ended without a report\n\n\
-        Its feedback is still open. Nothing starts until somebody with write access asks again.";
+        Its feedback is still open. Nothing starts until somebody with write access comments `/fix`.";
     signed(text, "cancelled", on, run)
 }
 
 pub fn dry_run(on: &Conversation, run: Option<RunId>, outcome: Outcome) -> String {
+    let result = match outcome {
+        Outcome::Approved => "The fix is within this repository's rules.".into(),
+        other => format!("A real run would have ended as `{}`.", other.name()),
+    };
     let text = format!(
         "### 🧪 This was a dry run, and nothing was pushed\n\n\
-        It ended as `{}`. The run's summary has the report, and the feedback is still open.",
-        outcome.name()
+        {result} The run's summary has the report, and the feedback is still open."
     );
     signed(&text, "dry-run", on, run)
 }

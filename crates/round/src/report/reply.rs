@@ -19,7 +19,7 @@ pub fn quote(text: &str, scanner: &Scanner) -> Option<String> {
 pub struct Marker {
     last_comment: u64,
     /// Version 2 has none.
-    words: Option<String>,
+    pub words: Option<String>,
 }
 
 impl Marker {

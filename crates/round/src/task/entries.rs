@@ -8,7 +8,7 @@ use super::text;
 use crate::command::Fix;
 use crate::conversation::{Description, Post, Pull};
 use crate::ledger::{self, Item, Source};
-use crate::report::inert;
+use crate::report::{PULL_MARKER, inert};
 
 /// For what only gives the background.
 pub const MAX_CONTEXT_BYTES: usize = 32 << 10;
@@ -50,7 +50,8 @@ pub fn author_of(post: &Post) -> String {
 /// An issue's is the work itself. A pull request's only gives the background.
 pub fn description(screen: &mut Screen, description: &Description, is_issue: bool) -> Entry {
     let title = screen.plain(&description.title, TextKind::Source);
-    let body = screen.markdown(description.body.as_deref().unwrap_or_default());
+    let body = description.body.as_deref().unwrap_or_default();
+    let body = screen.markdown(body.trim_start_matches(PULL_MARKER));
     let words = format!("{title}\n\n{body}");
     let item = Item {
         id: "i0".into(),

@@ -60,6 +60,8 @@ pub struct Collected {
     pub given: BTreeMap<String, String>,
     /// The ids of what is owed and did not fit.
     pub put_off: BTreeSet<String>,
+    /// The threads that a person has resolved since the last round.
+    pub resolved: BTreeSet<String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -124,6 +126,7 @@ impl<'a> Collector<'a> {
                 .map(|item| (item.id.clone(), item.digest.clone()))
                 .collect(),
             put_off: put_off.map(|item| item.id.clone()).collect(),
+            resolved: threads::newly_resolved(&screen),
             warnings,
         }
     }

@@ -1,5 +1,7 @@
 //! A review thread as an entry of the task, and the pin that its reply is checked against.
 
+use std::collections::BTreeSet;
+
 use patchgate_core::plan::PinnedThread;
 use patchgate_core::secrets::TextKind;
 
@@ -145,7 +147,17 @@ fn shown<'a>(parts: &'a [Part]) -> Vec<&'a str> {
     shown
 }
 
-/// The thread is open, so each time that it was resolved was undone.
+/// The server keeps no trace of a reopening, so a round notes the threads that it sees resolved.
+pub fn newly_resolved(screen: &Screen) -> BTreeSet<String> {
+    let threads = screen.observed.talk.threads.iter();
+    let new = threads.filter(|thread| thread.is_resolved && reopening(screen, thread).is_none());
+    new.rev()
+        .take(MAX_ITEMS)
+        .map(|thread| thread.id.clone())
+        .collect()
+}
+
+/// If the thread is open, each time that it was resolved was undone.
 fn reopening(screen: &Screen, thread: &Thread) -> Option<Item> {
     match screen.situation.ledger.times_resolved(&thread.id) {
         0 => None,
