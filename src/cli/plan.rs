@@ -204,8 +204,14 @@ fn observe_and_decide(
 ) -> Result<Decision, Error> {
     decide::admit(observer.request, &found)?;
     let (observed, mut store) = observer.observe(trigger, found)?;
-    let read_log = |check: &_| observer.readers.job.log_of(check);
-    decide::decide(observer.request, trigger, &observed, &mut store, &read_log)
+    let read_evidence = |checks: &[&_]| observer.evidence(checks);
+    decide::decide(
+        observer.request,
+        trigger,
+        &observed,
+        &mut store,
+        &read_evidence,
+    )
 }
 
 impl Args {

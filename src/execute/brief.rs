@@ -1,20 +1,34 @@
 //! `$PATCHGATE_TASK`: the task, then the rules that its fix will be judged by, and how to answer.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bstr::{BString, ByteSlice};
+use patchgate_core::git::tree;
 use patchgate_core::growth::Growth;
 use patchgate_core::plan::{PathSet, Plan};
 use patchgate_core::policy::{Classes, POLICY_PATH, PullRequestPaths};
 use patchgate_round::report::inert;
 
-/// `gates` are redacted.
-pub fn brief(task: &str, plan: &Plan, gates: &[String]) -> String {
+const MAX_PROTECTED_NAMES: usize = 40;
+
+/// `gates` are redacted, and `files` are all that the base has.
+pub fn brief(
+    task: &str,
+    plan: &Plan,
+    gates: &[String],
+    timeout: Option<Duration>,
+    files: &[BString],
+) -> String {
     let sections = [
         format!("{}\n", task.trim_end()),
         "# Rules\n\nA program checks your change against these, and refuses all of it if one is broken. \
          Edit the files and leave it at that: do not push, and do not switch branches.\n"
             .into(),
+        time_limit(timeout),
         merge(plan),
         footprint(plan),
-        protected(plan),
+        protected(plan, files),
         budgets(plan),
         checks(gates),
         message(plan),
@@ -46,6 +60,13 @@ If nothing needs to change, say why in `report`. No change and no answer counts 
 fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let names = names.into_iter().map(|name| inert::json(&name));
     Vec::from_iter(names).join(", ")
+}
+
+fn time_limit(timeout: Option<Duration>) -> String {
+    timeout.map_or(String::new(), |time| {
+        let time = humantime::format_duration(time);
+        format!("## The time limit\n\nYou have {time}. Work that is not answered for by then is not pushed.\n")
+    })
 }
 
 fn merge(plan: &Plan) -> String {
@@ -91,18 +112,53 @@ fn footprint(plan: &Plan) -> String {
     text
 }
 
-fn protected(plan: &Plan) -> String {
+/// Each protected file by its name, or by the hidden folder that it is in.
+fn protected_names(plan: &Plan, files: &[BString]) -> BTreeSet<String> {
+    let name = |path: &BString| {
+        let is_hidden = |folder: &&[u8]| tree::split(folder).1.starts_with(b".");
+        let is_closed = |folder: &&[u8]| plan.is_closed(&tree::join(folder, b"any"));
+        match tree::parents(path).filter(is_hidden).find(is_closed) {
+            Some(folder) => format!("{}/", folder.as_bstr()),
+            None if plan.is_closed(&tree::join(b"any", tree::split(path).1)) => {
+                tree::split(path).1.as_bstr().to_string()
+            }
+            None => path.to_string(),
+        }
+    };
+    let protected = files.iter().filter(|path| plan.is_closed(path));
+    protected.map(name).collect()
+}
+
+fn protected(plan: &Plan, files: &[BString]) -> String {
     let policy = &plan.policy;
     let mut text = format!(
         "## Protected paths\n\nDo not add, change or delete these, even there.\n\n- The policy: {POLICY_PATH}\n"
     );
-    for (class, globs) in Classes::listed(policy) {
-        if !policy.grants(class) && !plan.unlocks.classes.contains(class) {
-            text += &format!(
-                "- {}\n",
-                inert::visible(&format!("{class}: {}", globs.join(" ")))
-            );
-        }
+    let names = protected_names(plan, files);
+    if !names.is_empty() {
+        let more = if names.len() > MAX_PROTECTED_NAMES {
+            ", and their like"
+        } else {
+            ""
+        };
+        let names = quoted(names.iter().take(MAX_PROTECTED_NAMES).map(String::as_str));
+        text += &format!("- {names}{more}\n");
+    }
+    let is_closed = |class: &&str| !policy.grants(class) && !plan.unlocks.classes.contains(*class);
+    let classes = Vec::from_iter(Classes::built_in().filter(is_closed));
+    if !classes.is_empty() {
+        text += &format!("- Any new file of these kinds: {}\n", classes.join(", "));
+    }
+    let own = policy
+        .protected
+        .iter()
+        .filter(|(name, _)| is_closed(&name.as_str()));
+    let globs = quoted(
+        own.flat_map(|(_, class)| &class.paths)
+            .map(|glob| glob.as_str()),
+    );
+    if !globs.is_empty() {
+        text += &format!("- Paths that match {globs}\n");
     }
     let kinds = [
         ("symlink", "symbolic links"),
@@ -110,10 +166,10 @@ fn protected(plan: &Plan) -> String {
         ("binary", "binary files"),
         ("lfs", "files in Git LFS"),
     ];
-    for (kind, name) in kinds {
-        if !policy.grants(kind) {
-            text += &format!("- Any {name}\n");
-        }
+    let closed = kinds.iter().filter(|(kind, _)| !policy.grants(kind));
+    let closed = Vec::from_iter(closed.map(|(_, name)| *name));
+    if !closed.is_empty() {
+        text += &format!("- Any {}\n", closed.join(", "));
     }
     text + &exceptions(plan)
         + "\nAdd no credentials and no invisible characters. Do not delete or skip tests to make them pass.\n"

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 use patchgate_core::error::{Failure, UsageError};
-use patchgate_core::git::{CommitId, Identity};
+use patchgate_core::git::{CommitId, Identity, Store, history};
 use patchgate_core::secrets::KnownValue;
 
 use super::environment::Variables;
@@ -174,6 +174,30 @@ pub fn has_pipe(work_tree: &Path) -> bool {
         .into_iter()
         .flat_map(about)
         .any(|about| !about.is_file())
+}
+
+/// Without the history, an agent would spend its time on a merge that cannot be made.
+pub fn check_history(
+    repo: &Local,
+    store: &mut Store,
+    base: CommitId,
+    merge: CommitId,
+) -> Result<(), UsageError> {
+    let is_lacking = match history::merge_bases(store, base, merge) {
+        Ok(bases) => bases.is_empty() && repo.common_dir().join("shallow").exists(),
+        Err(stop) => stop.is_not_found(),
+    };
+    if !is_lacking {
+        return Ok(());
+    }
+    let message = format!(
+        "this round merges {}, and the checkout lacks that history",
+        merge.short()
+    );
+    Err(UsageError::new(
+        message,
+        "Give actions/checkout `fetch-depth: 0`.",
+    ))
 }
 
 pub fn check_head(repo: &Local, base: CommitId) -> Result<(), UsageError> {

@@ -76,6 +76,7 @@ pub fn of_work(
     }
     let mut states = vec![base];
     states.extend(commits.iter().map(|commit| commit.tree));
+    let mut subjects = Vec::new();
     for (n, commit) in commits.iter().enumerate() {
         let fate = fate(
             store,
@@ -84,6 +85,9 @@ pub fn of_work(
             &states[n + 2..],
             work,
         );
+        if commit.parents.len() == 1 && !matches!(fate, Ok(Fate::Undone | Fate::Empty)) {
+            subjects.extend(commit.message.lines().next());
+        }
         candidates.push((fate, commit.message.clone()));
     }
     // A change that is too large to follow is taken at its word.
@@ -91,7 +95,21 @@ pub fn of_work(
         .into_iter()
         .map(|(fate, text)| (fate.unwrap_or(Fate::Kept), text));
     let (fate, text) = candidates.min_by(|a, b| a.0.cmp(&b.0))?;
-    (fate != Fate::Undone).then_some(text)
+    (fate != Fate::Undone).then(|| with_subjects(&text, &subjects))
+}
+
+/// Several commits become one, whose message lists them. Its trailers stay at the end.
+fn with_subjects(message: &str, subjects: &[&str]) -> String {
+    if subjects.len() < 2 {
+        return message.into();
+    }
+    let message = message.replace("\r\n", "\n");
+    let (subject, body) = message
+        .trim()
+        .split_once("\n\n")
+        .unwrap_or((message.trim(), ""));
+    let list = String::from_iter(subjects.iter().map(|subject| format!("* {subject}\n")));
+    format!("{subject}\n\n{list}\n{body}")
 }
 
 /// Of the change from `old` to `new`. `later` are the trees between that and `work`.

@@ -38,13 +38,14 @@ mod steps;
 mod strays;
 mod sys;
 mod trace;
+mod usage;
 mod verbatim;
 mod watchdog;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::BString;
 use patchgate_core::error::{Error, Failure, Result, UsageError, Warning};
@@ -85,6 +86,7 @@ const REPORT: &str = "PATCHGATE_REPORT";
 const MESSAGE: &str = "PATCHGATE_MESSAGE";
 const FEEDBACK: &str = "PATCHGATE_FEEDBACK";
 const TASK: &str = "PATCHGATE_TASK";
+const USAGE: &str = "PATCHGATE_USAGE";
 const ANSWER: &str = "PATCHGATE_ANSWER";
 const ANSWER_SCHEMA: &str = "PATCHGATE_ANSWER_SCHEMA";
 
@@ -144,6 +146,7 @@ pub struct Executed {
 
 /// Runs the job and writes the artifact. An error means that nothing was started, or written.
 pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error> {
+    let started = Instant::now();
     let mut session = Session::prepare(job, repo, judge)?;
     let mut steps = Vec::new();
     let mut files = Vec::new();
@@ -200,6 +203,12 @@ pub fn execute(job: &Job, repo: &Local, judge: &Judge) -> Result<Executed, Error
     let mut origin = Origin::of(judge.plan);
     origin.lacked_task = judge.plan.task.is_some() && job.task.is_none();
     files.push((artifact::ORIGIN, (inert::json(&origin) + "\n").into()));
+    let reported = usage::read(&session.runner.scratch.path().join(USAGE));
+    if session.has_task() || reported.is_some() {
+        let mut usage = reported.unwrap_or_default();
+        usage.seconds = started.elapsed().as_secs();
+        files.push((artifact::USAGE, (inert::json(&usage) + "\n").into()));
+    }
     files.push((artifact::VERDICT, format!("{}\n", verdict.word()).into()));
     output::write(&job.out, &files)?;
     // Not in the report, since `publish` says the same.
@@ -265,6 +274,9 @@ impl<'a> Session<'a> {
         };
         let folder = private.path().join("git");
         let capture = Capture::start(repo, &work_tree, folder, config.conversions(), strays)?;
+        if let Some(merge) = plan.merge.filter(|_| !job.command.is_empty()) {
+            checkout::check_history(repo, &mut capture.git.store()?, plan.base, merge)?;
+        }
         let mut earlier = None;
         let mut ignored_before = BTreeSet::new();
         if !job.command.is_empty() {
@@ -277,7 +289,7 @@ impl<'a> Session<'a> {
         }
         let message_file = MessageFile::new(scratch.path().join(MESSAGE));
         let answer_file = AnswerFile::new(scratch.path().join(ANSWER));
-        let to_read = files_to_read(job, judge, scratch.path())?;
+        let to_read = files_to_read(job, judge, &capture, scratch.path())?;
         let git_safety = GitSafety {
             start: config,
             work_tree,
@@ -477,12 +489,26 @@ impl<'a> Session<'a> {
 }
 
 /// Writes the answer's schema and the brief, and gives the variables that name them.
-fn files_to_read(job: &Job, judge: &Judge, folder: &Path) -> Result<Variables, Failure> {
+fn files_to_read(
+    job: &Job,
+    judge: &Judge,
+    capture: &Capture,
+    folder: &Path,
+) -> Result<Variables, Failure> {
     let mut files = vec![(ANSWER_SCHEMA, SCHEMA.to_owned())];
     if let Some(task) = &job.task {
         let redact = |gate: &String| judge.scanner.redact_text(gate, TextKind::Log);
         let gates = Vec::from_iter(job.gates.iter().map(redact));
-        files.push((TASK, brief::brief(task, judge.plan, &gates)));
+        let base = judge.plan.base.to_string();
+        let listing =
+            capture
+                .git
+                .run(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", &base])?;
+        let paths = Vec::from_iter(git::fields(&listing).map(BString::from));
+        files.push((
+            TASK,
+            brief::brief(task, judge.plan, &gates, job.timeout, &paths),
+        ));
     }
     let mut variables = Variables::new();
     for (name, text) in files {

@@ -175,8 +175,7 @@ fn readable(bytes: &[u8]) -> String {
 pub fn feedback(findings: &str, gates: &[Step], has_task: bool) -> String {
     let mut text = "The change cannot be published as it is. Fix what follows.\n".to_owned();
     if has_task {
-        text +=
-            "Then give your whole answer again, with all its replies. It replaces the last one.\n";
+        text += "Then give your whole answer again, with all its replies. It replaces the last one, so its message and report describe the whole change.\n";
     }
     if !findings.is_empty() {
         text += &format!("\n## Findings\n\n{findings}");

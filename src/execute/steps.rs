@@ -19,7 +19,7 @@ use super::environment::{self, Variables};
 use super::git_safety::GitSafety;
 use super::scope::{StepEnd, Supervisor};
 use super::scratch::Scratch;
-use super::{ANSWER, Job, MESSAGE, REPORT};
+use super::{ANSWER, Job, MESSAGE, REPORT, USAGE};
 use crate::output::{actions, console};
 
 /// How much of a step's last output is kept, for the feedback and the report.
@@ -89,7 +89,8 @@ impl<'a> Runner<'a> {
         let mut for_authors = environment::identity(&plan.author());
         for_authors.extend(job.secrets.clone());
         for_authors.extend(
-            [REPORT, MESSAGE, ANSWER].map(|name| (name.into(), scratch.path().join(name).into())),
+            [REPORT, MESSAGE, ANSWER, USAGE]
+                .map(|name| (name.into(), scratch.path().join(name).into())),
         );
         let runner = Self {
             job,

@@ -16,7 +16,7 @@ use patchgate_core::plan::{Origin, Plan};
 use patchgate_core::policy::Policy;
 use patchgate_core::secrets::Scanner;
 use patchgate_round::answer::Answer;
-use patchgate_round::task::text;
+use patchgate_round::task::{log, text};
 
 thread_local! {
     /// A pull request that has unlocked its manifests. It is kept, since its globs are slow to build.
@@ -121,7 +121,7 @@ pub fn task(input: &[u8]) {
     assert!(text::head(&source, cap).len() <= cap + note);
     assert!(text::tail(&source, cap).len() <= cap + note);
 
-    let block = text::block(&text::log_up_to_error(input), "");
+    let block = text::block(&log::excerpt(&log::up_to_the_last_error(input)), "");
     let fence = block.lines().next().unwrap();
     assert_eq!(block.matches(fence).count(), 2, "{block}");
 }

@@ -32,7 +32,8 @@ fn the_brief_has_the_task_and_every_rule() {
     forge.api().add_review("author", "Needs work");
     forge.task("--pr 1").unwrap();
     forge.execute_with("--gate 'make test'", "cp $PATCHGATE_TASK ../brief.md");
-    insta::assert_snapshot!(forge.world.read("brief.md"));
+    let brief = crate::outcomes::with_numbered_ids(&forge.world.read("brief.md"));
+    insta::assert_snapshot!(brief);
 }
 
 #[test]

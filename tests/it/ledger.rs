@@ -372,7 +372,7 @@ fn no_round_starts_beside_one_whose_run_is_still_going() {
     assert_eq!(week.fix("/fix two"), None);
     assert_eq!(week.forge.api().reactions, [(3, "eyes".into())]);
     week.forge.api().running.clear();
-    assert_text(&week.scan().unwrap(), &["one", "two"], &[]);
+    assert_text(&week.scan().unwrap(), &["\none\n", "\ntwo\n"], &[]);
 }
 
 #[test]

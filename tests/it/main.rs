@@ -10,6 +10,7 @@ mod answer;
 mod approval;
 mod artifacts;
 mod attempts;
+mod background;
 mod backtest;
 mod by_hand;
 mod capture;

@@ -46,11 +46,12 @@ fn everything(forge: &Forge, arguments: &str) -> String {
     let text = text
         .replace(&forge.hub.server.url, "[server]")
         .replace(world.root.to_str().unwrap(), "[root]");
-    with_numbered_ids(&text)
+    let seconds = Regex::new(r#""seconds": \d+"#).unwrap();
+    with_numbered_ids(&seconds.replace_all(&text, "\"seconds\": [time]"))
 }
 
 /// Ids depend on the clock, so each gets a number by its first appearance.
-fn with_numbered_ids(text: &str) -> String {
+pub fn with_numbered_ids(text: &str) -> String {
     let ids = Regex::new(r"\b([0-9a-f]{10})([0-9a-f]{30}|[0-9a-f]{54})?\b").unwrap();
     let mut seen = Vec::new();
     let numbered = ids.replace_all(text, |id: &Captures| {

@@ -8,8 +8,8 @@ use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::{Branch, CommitId, Store};
 use patchgate_core::hint::Hint;
 use patchgate_core::plan::{self, IssueNumber};
-use patchgate_round::command::Verb;
-use patchgate_round::conversation::{Post, Pull};
+use patchgate_round::command::{Fix, Verb};
+use patchgate_round::conversation::{Check, Evidence, Post, Pull};
 use patchgate_round::decide::{self, Request};
 use patchgate_round::ledger::{Ledger, Stage};
 use patchgate_round::observed::{Attempts, Found, Observed, Place, Talk};
@@ -159,6 +159,7 @@ impl Observer<'_> {
         if !found.is_by_a_stranger {
             observed.writers.extend(self.request.actor.clone());
         }
+        observed.talk.commits = self.known_commits(trigger, &observed)?;
         Ok((observed, remotes.store(base_tip.hash_kind())))
     }
 
@@ -225,20 +226,56 @@ impl Observer<'_> {
     ) -> Result<(), Failure> {
         talk.reviews = self.readers.push.reviews(pull.number)?;
         talk.threads = self.readers.push.threads(pull.number)?;
+        match self.readers.push.links(pull) {
+            Ok(links) => talk.links = links,
+            Err(failure) => talk
+                .warnings
+                .push(failure.context("cannot read its issues").into()),
+        }
         let Some(head) = head else {
             return Ok(());
         };
         // Many tokens cannot read checks, which is no reason to leave a review unanswered.
         let job = self.readers.job;
-        for read in [job.failed_check_runs(head), job.failed_statuses(head)] {
+        for read in [job.check_runs(head), job.statuses(head)] {
             match read {
-                Ok(failed) => talk.checks.extend(failed),
+                Ok(checks) => talk.checks.extend(checks),
                 Err(failure) => talk
                     .warnings
                     .push(failure.context("cannot read the checks").into()),
             }
         }
         Ok(())
+    }
+
+    pub fn evidence(&self, checks: &[&Check]) -> Vec<Evidence> {
+        let job = self.readers.job;
+        checks.iter().map(|check| job.evidence(check)).collect()
+    }
+
+    /// A stranger's words are not looked up.
+    fn known_commits(
+        &self,
+        trigger: &Trigger,
+        observed: &Observed,
+    ) -> Result<BTreeSet<String>, Failure> {
+        let counts = |login: &String| observed.is_writer(login) || login.ends_with("[bot]");
+        let posts = observed.talk.posts().map(|(_, post)| post);
+        let posts = posts.filter(|post| post.author.as_ref().is_some_and(counts));
+        let fixes = posts
+            .filter_map(|post| Fix::parse(&post.body))
+            .chain(trigger.fix());
+        let words =
+            BTreeSet::from_iter(fixes.filter_map(|fix| fix.short_commit().map(str::to_owned)));
+        let head = observed.tip.map(|tip| tip.to_string()).unwrap_or_default();
+        let mut known = BTreeSet::new();
+        for word in words {
+            let start = word.to_lowercase();
+            if head.starts_with(&start) || self.readers.push.has_commit(&start)? {
+                known.insert(word);
+            }
+        }
+        Ok(known)
     }
 
     /// Those of all who matter, but for the actor.

@@ -12,7 +12,7 @@ use patchgate_core::error::{Failure, Result, Warning};
 use patchgate_core::finding::Finding;
 use patchgate_core::judge::Candidate;
 use patchgate_core::limits::{self, read_capped};
-use patchgate_core::plan::{Origin, Plan};
+use patchgate_core::plan::{Origin, Plan, Usage};
 use rustix::fs::{Mode, OFlags};
 
 use crate::answer::Answer;
@@ -27,12 +27,13 @@ pub const ANSWER: &str = "answer.json";
 pub const LEFT_OUT: &str = "left-out.patch";
 pub const ELSEWHERE: &str = "elsewhere.patch";
 pub const ORIGIN: &str = "origin.json";
-pub const FILES: [&str; 8] = [
-    ORIGIN, FIX, VERDICT, REPORT, WITHHELD, ANSWER, LEFT_OUT, ELSEWHERE,
+pub const USAGE: &str = "usage.json";
+pub const FILES: [&str; 9] = [
+    ORIGIN, USAGE, FIX, VERDICT, REPORT, WITHHELD, ANSWER, LEFT_OUT, ELSEWHERE,
 ];
 
 const MAX_VERDICT: usize = 64;
-const MAX_ORIGIN: usize = 4096;
+const MAX_SMALL_JSON: usize = 4096;
 /// A patch at its limit, stored without compression, and the rest.
 const MAX_FILE: usize = limits::PATCH_BYTES + 4 * limits::DOCUMENT_BYTES;
 
@@ -97,6 +98,7 @@ pub struct Artifact {
     pub bad_answer: Option<Warning>,
     /// `None` from an earlier release, or for a bare patch.
     pub origin: Option<Origin>,
+    pub usage: Option<Usage>,
 }
 
 impl Artifact {
@@ -181,8 +183,11 @@ impl Artifact {
         let answer = read(ANSWER, limits::DOCUMENT_BYTES)
             .map_err(Answer::unreadable)
             .and_then(|bytes| Answer::parse(&bytes.unwrap_or_default()));
-        let origin = read(ORIGIN, MAX_ORIGIN).ok().flatten();
+        let origin = read(ORIGIN, MAX_SMALL_JSON).ok().flatten();
+        let usage = read(USAGE, MAX_SMALL_JSON).ok().flatten();
+        let usage = usage.and_then(|json| serde_json::from_slice(&json).ok());
         Ok(Self {
+            usage: usage.map(|usage| Usage::default().plus(usage)),
             origin: origin.and_then(|json| serde_json::from_slice(&json).ok()),
             bad_answer: answer.as_ref().err().cloned(),
             answer: answer.unwrap_or_default(),

@@ -79,15 +79,19 @@ fn first_word(text: &str) -> (&str, &str) {
     (first.trim_matches(['`', ':', ',', '.', '…']), others.trim())
 }
 
-/// Without a numeral it is a word, such as "defaced".
-fn is_id(word: &str) -> bool {
-    word.len() >= SHORTEST_ID
-        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && word.bytes().any(|byte| byte.is_ascii_digit())
+/// It may still be a word, such as "defaced" or "ed25519".
+fn could_be_id(word: &str) -> bool {
+    word.len() >= SHORTEST_ID && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 impl Fix {
+    /// Takes each word that could be a commit for one.
     pub fn parse(comment: &str) -> Option<Self> {
+        Self::parse_with(comment, |_| true)
+    }
+
+    /// `is_known` tells a commit's short id from a word.
+    pub fn parse_with(comment: &str, is_known: impl Fn(&str) -> bool) -> Option<Self> {
         let rest = after_command(comment)?.trim_start_matches([':', ',', '.', '!']);
         if rest.starts_with(|next: char| !next.is_whitespace()) {
             return None;
@@ -96,16 +100,18 @@ impl Fix {
         let (first, others) = first_word(rest);
         let (second, _) = first_word(others);
         // "approve only valid input" is a request like any other.
-        if first.eq_ignore_ascii_case("approve") && (second.is_empty() || is_id(second)) {
+        if first.eq_ignore_ascii_case("approve") && (second.is_empty() || could_be_id(second)) {
             return Some(Self::of(Verb::Approve(second.into())));
         }
         if after_verb(rest, "stop").is_some() {
             return Some(Self::of(Verb::Stop));
         }
+        let is_commit =
+            could_be_id(first) && (first.parse::<CommitId>().is_ok() || is_known(first));
         Some(Self {
             verb: Verb::Request,
-            commit: is_id(first).then(|| first.into()),
-            words: if is_id(first) { others } else { rest }.into(),
+            commit: is_commit.then(|| first.into()),
+            words: if is_commit { others } else { rest }.into(),
         })
     }
 
@@ -121,6 +127,11 @@ impl Fix {
         self.commit
             .as_ref()
             .is_some_and(|start| !head.to_string().starts_with(&start.to_lowercase()))
+    }
+
+    pub fn short_commit(&self) -> Option<&str> {
+        let commit = self.commit.as_deref();
+        commit.filter(|_| self.whole_commit().is_none())
     }
 
     pub fn whole_commit(&self) -> Option<CommitId> {
@@ -170,10 +181,11 @@ mod tests {
                 "approve only valid input",
             ),
             ("/fix 12345 is slow", None, "12345 is slow"),
+            ("/fix ed25519 keys", None, "ed25519 keys"),
             ("/fix `abc1234` the typo", Some("abc1234"), "the typo"),
         ] {
             assert_eq!(
-                Fix::parse(comment),
+                Fix::parse_with(comment, |word| word == "abc1234"),
                 Some(Fix {
                     verb: Verb::Request,
                     commit: commit.map(Into::into),

@@ -1,6 +1,7 @@
 //! Issues, pull requests and what is said on them: the fields that both GitHub and Gitea send.
 
 use jiff::Timestamp;
+use patchgate_core::error::Failure;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RepoName};
 use patchgate_core::target::{
@@ -45,6 +46,8 @@ pub struct Comment {
     pub user: Option<User>,
     pub created_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
+    /// Why a maintainer has hidden it.
+    pub minimized: Option<serde_json::Value>,
 }
 
 /// What somebody wrote, in one form for every kind of comment and both forges.
@@ -104,7 +107,8 @@ impl From<Comment> for Post {
             body: comment.body.unwrap_or_default(),
             written: created_at.unwrap_or_default(),
             edited: updated_at.filter(|updated| Some(*updated) != created_at),
-            ..Self::default()
+            is_withdrawn: comment.minimized.is_some_and(|why| why != false),
+            stance: None,
         }
     }
 }
@@ -124,14 +128,59 @@ pub struct Thread {
     pub comments: Vec<Post>,
 }
 
-pub struct FailedCheck {
+pub struct Check {
     pub id: u64,
     pub name: String,
+    pub state: CheckState,
     pub finished: Timestamp,
     /// What the check says of itself.
     pub summary: String,
     /// Only a job of Actions has a log, under the same id.
     pub has_log: bool,
+    pub has_annotations: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CheckState {
+    Running,
+    Passed,
+    Failed,
+    Skipped,
+    Cancelled,
+}
+
+/// What a check says of one place in the code.
+#[derive(Deserialize)]
+pub struct Annotation {
+    pub path: String,
+    pub start_line: Option<u64>,
+    /// `notice`, `warning` or `failure`.
+    pub annotation_level: Option<String>,
+    #[serde(deserialize_with = "crate::answer::or_default")]
+    pub message: String,
+}
+
+/// Why a check failed, as far as the server tells.
+#[derive(Default)]
+pub struct Evidence {
+    pub annotations: Vec<Annotation>,
+    pub log: Option<Vec<u8>>,
+    /// Why a part is missing.
+    pub failure: Option<Failure>,
+}
+
+/// An issue that a pull request closes.
+pub struct LinkedIssue {
+    pub number: IssueNumber,
+    pub description: Description,
+    pub comments: Vec<Post>,
+}
+
+/// What GitHub knows of a pull request beside its fields.
+#[derive(Default)]
+pub struct Links {
+    pub issues: Vec<LinkedIssue>,
+    pub is_queued: bool,
 }
 
 /// What an issue or a pull request says of itself.

@@ -9,7 +9,7 @@ use patchgate_core::plan::IssueNumber;
 use patchgate_core::policy::Feedback;
 
 use crate::command::Fix;
-use crate::conversation::{Description, FailedCheck, Issue, Post, Pull, Thread};
+use crate::conversation::{Check, Description, Issue, Links, Post, Pull, Thread};
 use crate::ledger::Ledger;
 use crate::report::MARKER_START;
 
@@ -78,12 +78,21 @@ pub struct Talk {
     pub is_busy: bool,
     pub reviews: Vec<Post>,
     pub threads: Vec<Thread>,
-    pub checks: Vec<FailedCheck>,
+    /// The newest run of each check on the head.
+    pub checks: Vec<Check>,
+    pub links: Links,
+    /// Of the words after `/fix` that could be a commit's short id, those that the server knows.
+    pub commits: BTreeSet<String>,
     /// What could not be read, and is no reason to stop.
     pub warnings: Vec<Warning>,
 }
 
 impl Talk {
+    /// The command in `text`, in which a word is a commit only if the server knows one by that name.
+    pub fn fix(&self, text: &str) -> Option<Fix> {
+        Fix::parse_with(text, |word| self.commits.contains(word))
+    }
+
     /// All that can hold a command or feedback, each with its id in the ledger. A resolved thread
     /// asks for nothing, but a `/fix stop` in it stands.
     pub fn posts(&self) -> impl Iterator<Item = (String, &Post)> {
@@ -114,11 +123,15 @@ impl Observed {
     /// Everybody whose words could reach a task.
     pub fn authors(&self) -> BTreeSet<&str> {
         let earlier = self.attempts.closed.iter().flat_map(|(_, posts)| posts);
-        let posts = self.talk.posts().map(|(_, post)| post).chain(earlier);
+        let issues = &self.talk.links.issues;
+        let on_issues = issues.iter().flat_map(|issue| &issue.comments);
+        let posts = self.talk.posts().map(|(_, post)| post);
+        let posts = posts.chain(earlier).chain(on_issues);
         posts
             .filter(|post| !post.body.starts_with(MARKER_START) && !post.body.trim().is_empty())
             .filter_map(|post| post.author.as_deref())
             .chain(self.description().and_then(Description::author))
+            .chain(issues.iter().filter_map(|issue| issue.description.author()))
             .collect()
     }
 

@@ -12,16 +12,19 @@ pub struct Feedback {
     pub reviews: Vec<Value>,
     pub check_runs: Vec<Value>,
     pub statuses: Vec<Value>,
+    /// Of every check.
+    pub annotations: Vec<Value>,
+    pub workflow_runs: Vec<Value>,
+    /// The issues that pull request 1 closes.
+    pub closes: Vec<u64>,
+    pub is_queued: bool,
     /// Of every job.
     pub log: String,
 }
 
 impl Api {
     fn post(&mut self, author: &str, body: &str) -> Value {
-        let author = match author.strip_suffix("[bot]") {
-            Some(login) => json!({ "__typename": "Bot", "login": login }),
-            None => json!({ "__typename": "User", "login": author }),
-        };
+        let author = actor(author);
         let time = self.tick();
         json!({
             "fullDatabaseId": (5_000_000_000 + self.clock).to_string(), "body": body, "author": author,
@@ -34,7 +37,7 @@ impl Api {
         let index = self.feedback.threads.len();
         self.feedback.threads.push(json!({
             "id": format!("T{index}"), "path": path, "line": 20, "startLine": 19, "originalLine": 20,
-            "originalStartLine": 19, "diffSide": "RIGHT", "isOutdated": false, "isResolved": false, "comments": [],
+            "originalStartLine": 19, "diffSide": "RIGHT", "subjectType": "LINE", "isOutdated": false, "isResolved": false, "comments": [],
         }));
         self.add_to_thread(index, author, body);
         &mut self.feedback.threads[index]
@@ -55,7 +58,7 @@ impl Api {
     pub fn add_check(&mut self, name: &str, conclusion: &str) -> &mut Value {
         let check = json!({
             "completed_at": self.tick(), "id": self.clock, "name": name, "conclusion": conclusion,
-            "output": { "title": null, "summary": null, "text": null }, "app": { "slug": "github-actions" },
+            "output": { "title": null, "summary": null, "text": null }, "app": { "slug": "github-actions" }, "check_suite": { "id": 5 },
         });
         self.feedback.check_runs.push_mut(check)
     }
@@ -98,6 +101,18 @@ impl Api {
             ("GET", ["commits", _, "status"]) => {
                 page_under(request, "statuses", &self.feedback.statuses)
             }
+            ("GET", ["commits", start]) => {
+                match self.git("owner/demo", &["rev-parse", "-q", "--verify", start], b"") {
+                    id if id.is_empty() => reply(422, &json!({ "message": "No commit found" })),
+                    id => reply(200, &json!({ "sha": id })),
+                }
+            }
+            ("GET", ["check-runs", _, "annotations"]) => {
+                reply(200, &json!(self.feedback.annotations))
+            }
+            ("GET", ["actions", "runs"]) => {
+                page_under(request, "workflow_runs", &self.feedback.workflow_runs)
+            }
             // The same server under another name is another origin.
             ("GET", ["actions", "jobs", _, "logs"]) => {
                 let host = request.header("host").replace("127.0.0.1", "localhost");
@@ -117,6 +132,23 @@ impl Api {
         })
     }
 
+    fn issue_node(&self, number: u64) -> Value {
+        let node = |comment: &Value| {
+            json!({
+                "fullDatabaseId": comment["id"].to_string(), "body": comment["body"],
+                "author": actor(comment["user"]["login"].as_str().unwrap()), "isMinimized": false,
+                "createdAt": comment["created_at"], "publishedAt": null, "lastEditedAt": null,
+            })
+        };
+        let on = json!(number.to_string());
+        let comments = self.comments.iter().filter(|one| one["issue_url"] == on);
+        let (title, body, author) = self.issue;
+        json!({
+            "number": number, "title": title, "body": body, "author": actor(author),
+            "comments": { "nodes": Vec::from_iter(comments.map(node)) },
+        })
+    }
+
     fn graphql(&mut self, request: &Request, variables: &Value) -> Option<Value> {
         let after = &variables["after"];
         let of_pull = |list: Value| json!({ "repository": { "pullRequest": list } });
@@ -132,6 +164,11 @@ impl Api {
         } else if request.mentions("reviewThreads(") {
             let threads = Vec::from_iter(self.feedback.threads.iter().map(with_first_page));
             of_pull(json!({ "reviewThreads": connection(&threads, after) }))
+        } else if request.mentions("closingIssuesReferences") {
+            let issues = Vec::from_iter(self.feedback.closes.iter().map(|n| self.issue_node(*n)));
+            of_pull(json!({
+                "isInMergeQueue": self.feedback.is_queued, "closingIssuesReferences": { "nodes": issues },
+            }))
         } else if request.mentions("reviews(") {
             of_pull(json!({ "reviews": connection(&self.feedback.reviews, after) }))
         } else {
@@ -140,6 +177,13 @@ impl Api {
             json!({ "node": { "__typename": "PullRequestReviewThread", "comments": comments } })
         };
         Some(json!({ "data": data }))
+    }
+}
+
+fn actor(login: &str) -> Value {
+    match login.strip_suffix("[bot]") {
+        Some(login) => json!({ "__typename": "Bot", "login": login }),
+        None => json!({ "__typename": "User", "login": login }),
     }
 }
 

@@ -93,11 +93,21 @@ impl Plan {
         }
     }
 
+    pub fn is_lockfile(&self, path: &[u8]) -> bool {
+        self.classes_of(path, None).contains("lockfiles")
+    }
+
+    /// Whether a class keeps a fix from changing the file at `path`.
+    pub fn is_closed(&self, path: &[u8]) -> bool {
+        let mut classes = self.classes_of(path, None).into_iter();
+        classes.any(|class| self.access(class, path) == Access::Closed)
+    }
+
     /// Such a lockfile is inside the footprint, wherever it lies.
     pub(crate) fn follows_a_manifest(&self, path: &[u8]) -> bool {
         self.policy.unlock("lockfiles") == Unlock::Manifest
             && self.unlocks_file(path)
-            && self.classes_of(path, None).contains("lockfiles")
+            && self.is_lockfile(path)
     }
 
     fn unlocks_file(&self, path: &[u8]) -> bool {

@@ -15,6 +15,7 @@ pub(crate) mod rounds;
 mod stored;
 mod survey;
 mod task;
+mod usage;
 
 pub use self::access::{Access, Unlocks};
 pub use self::approval::{Approval, Offer};
@@ -25,6 +26,7 @@ pub use self::origin::Origin;
 pub use self::path_set::PathSet;
 pub use self::survey::{Survey, SurveyDepth};
 pub use self::task::{Cursor, PinnedThread, Start, Task};
+pub use self::usage::Usage;
 use crate::error::{Error, Result, Stop, UsageError, Warning};
 use crate::finding::Cause;
 use crate::finding::Finding;

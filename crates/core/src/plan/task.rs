@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::RunId;
+use super::{RunId, Usage};
 use crate::git::CommitId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,6 +58,9 @@ pub struct Start {
     pub unattended: u32,
     /// How many rounds in a row had failed.
     pub failures: u32,
+    /// What the earlier rounds took.
+    #[serde(skip_serializing_if = "Usage::is_zero")]
+    pub spent: Usage,
     /// What version 2 stored in place of `given`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<Cursor>,

@@ -4,7 +4,7 @@
 //! a symlink named `.github` replaces all of them. So a path is folded before it is matched, and a
 //! link at the parent of a protected path is protected too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::globs::{self, Globs};
 use super::{Glob, Policy, fold};
@@ -117,20 +117,6 @@ pub struct Classes {
 impl Classes {
     pub fn built_in<'n>() -> impl Iterator<Item = &'n str> {
         BUILT_IN.iter().map(|(name, _)| *name)
-    }
-
-    /// Each class with its globs, as they are written.
-    pub fn listed(policy: &Policy) -> BTreeMap<&str, Vec<&str>> {
-        let mut classes = BTreeMap::new();
-        for (name, globs) in BUILT_IN.iter().chain(UNLOCKING_ONLY_THEMSELVES) {
-            let listed: &mut Vec<_> = classes.entry(*name).or_default();
-            listed.extend(globs.split_whitespace());
-        }
-        for (name, class) in &policy.protected {
-            let globs = class.paths.iter().map(Glob::as_str);
-            classes.entry(name).or_default().extend(globs);
-        }
-        classes
     }
 
     /// A class ignores case, and a glob that is valid as it is written need not be in lower case.

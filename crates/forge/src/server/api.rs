@@ -11,13 +11,14 @@ use http::response::Parts;
 use http::{HeaderName, Method, header};
 use octocrab::{GraphqlResponse, Octocrab, Page};
 use patchgate_core::error::Failure;
+use patchgate_core::finding::Cause;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::RepoName;
 use patchgate_round::conversation::{Repo, User};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::reply::Reply;
@@ -195,6 +196,14 @@ impl Api {
 
     pub(super) fn get<T: DeserializeOwned>(&self, route: &str, needs: &'static str) -> Result<T> {
         self.repeatable(&self.call(Method::GET, route, None, needs)?)
+    }
+
+    /// GitHub answers 422 for a name that is no commit's.
+    pub(super) fn exists(&self, route: &str, needs: &'static str) -> Result<bool> {
+        match self.get::<IgnoredAny>(route, needs) {
+            Err(failure) if failure.is(Cause::NotFound) || failure.is(Cause::Invalid) => Ok(false),
+            other => other.map(|_| true),
+        }
     }
 
     /// The items of every page that `keep` accepts.

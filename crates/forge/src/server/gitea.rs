@@ -10,7 +10,9 @@ use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::IssueNumber;
 use patchgate_core::suggest::Commentable;
 use patchgate_core::target::use_ssh;
-use patchgate_round::conversation::{Comment, FailedCheck, Post, Stance, Thread, User};
+use patchgate_round::conversation::{
+    Check, Comment, Evidence, LinkedIssue, Links, Post, Pull, Stance, Thread, User,
+};
 use serde::Deserialize;
 
 use super::api::escaped;
@@ -139,12 +141,32 @@ impl ForgeReader for Gitea {
         Ok(Commentable::new())
     }
 
-    fn failed_check_runs(&self, _: CommitId) -> Result<Vec<FailedCheck>> {
+    fn check_runs(&self, _: CommitId) -> Result<Vec<Check>> {
         Ok(Vec::new())
     }
 
-    fn log_of(&self, _: &FailedCheck) -> Result<Vec<u8>> {
-        Ok(Vec::new())
+    fn evidence(&self, _: &Check) -> Evidence {
+        Evidence::default()
+    }
+
+    /// Gitea does not list them, so this knows only the line that our own pull requests have.
+    fn links(&self, pull: &Pull) -> Result<Links> {
+        let mut lines = pull.description.body.iter().flat_map(|body| body.lines());
+        let number = lines.find_map(|line| line.strip_prefix("Closes #")?.trim().parse().ok());
+        let mut links = Links::default();
+        if let Some(number) = number.map(IssueNumber) {
+            links.issues.push(LinkedIssue {
+                number,
+                description: self.issue(number)?.description,
+                comments: self.comments(number)?,
+            });
+        }
+        Ok(links)
+    }
+
+    fn has_commit(&self, start: &str) -> Result<bool> {
+        self.0
+            .exists(&format!("git/commits/{start}"), "contents: read")
     }
 }
 

@@ -9,7 +9,9 @@ use patchgate_core::finding::{Cause, Finding};
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::{IssueNumber, RepoName, RunId};
 use patchgate_core::suggest::Commentable;
-use patchgate_round::conversation::{Comment, FailedCheck, Issue, Post, Pull, Repo, Thread};
+use patchgate_round::conversation::{
+    Check, CheckState, Comment, Evidence, Issue, Links, Post, Pull, Repo, Thread,
+};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
@@ -53,10 +55,15 @@ pub trait ForgeReader {
     /// The lines that can take a suggestion.
     fn commentable(&self, number: IssueNumber) -> Result<Commentable>;
 
-    fn failed_check_runs(&self, commit: CommitId) -> Result<Vec<FailedCheck>>;
+    /// The newest run of each.
+    fn check_runs(&self, commit: CommitId) -> Result<Vec<Check>>;
 
-    /// The end of the check's log.
-    fn log_of(&self, check: &FailedCheck) -> Result<Vec<u8>>;
+    fn evidence(&self, check: &Check) -> Evidence;
+
+    fn links(&self, pull: &Pull) -> Result<Links>;
+
+    /// Whether a commit's id starts with these hex digits.
+    fn has_commit(&self, start: &str) -> Result<bool>;
 
     /// As the user named the repository.
     fn name(&self) -> &RepoName {
@@ -160,19 +167,26 @@ pub trait ForgeReader {
     }
 
     /// Gitea has only these, and so has some CI on GitHub.
-    fn failed_statuses(&self, commit: CommitId) -> Result<Vec<FailedCheck>> {
+    fn statuses(&self, commit: CommitId) -> Result<Vec<Check>> {
         let statuses = self.api().pages(
             &format!("commits/{commit}/status"),
             "statuses: read",
             |reply| reply.page_under("statuses"),
-            |status: &Status| matches!(status.state.as_str(), "failure" | "error"),
+            |_: &Status| true,
         )?;
-        let check = |status: Status| FailedCheck {
+        let check = |status: Status| Check {
             id: status.id,
             name: status.context,
+            state: match status.state.as_str() {
+                "failure" | "error" => CheckState::Failed,
+                "pending" => CheckState::Running,
+                "success" => CheckState::Passed,
+                _ => CheckState::Skipped,
+            },
             finished: status.updated_at,
             summary: status.description.unwrap_or_default(),
             has_log: false,
+            has_annotations: false,
         };
         Ok(statuses.into_iter().map(check).collect())
     }

@@ -11,7 +11,7 @@ pub fn commands(request: &Request, trigger: &Trigger, observed: &Observed) -> Ve
     let own = trigger.command_id();
     let mut commands = Vec::new();
     for (id, post) in observed.talk.posts() {
-        if let Some(fix) = Fix::parse(&post.body)
+        if let Some(fix) = observed.talk.fix(&post.body)
             && let Some(author) = &post.author
             && observed.is_person(author)
             && !post.is_withdrawn

@@ -35,7 +35,7 @@ use crate::observed::{Found, Observed, Place};
 use crate::outcome::Outcome;
 use crate::report::{Inputs, Report};
 use crate::run::Run;
-use crate::task::{Collected, ReadLog};
+use crate::task::{Collected, ReadEvidence};
 use crate::trigger::Trigger;
 use crate::variables::COMMENT_TOKEN_VARIABLE;
 
@@ -107,7 +107,7 @@ pub fn decide(
     trigger: &Trigger,
     observed: &Observed,
     store: &mut Store,
-    read_log: ReadLog,
+    read_evidence: ReadEvidence,
 ) -> Result<Decision, Error> {
     let commands = commands::commands(request, trigger, observed);
     let situation = Situation {
@@ -146,7 +146,8 @@ pub fn decide(
         effects.extend(planner.tell_of_waiting_request(&plan));
     } else if request.wants_task {
         let has_pull = observed.attempts.open.is_some() || !effects.is_empty();
-        let (collected, effect) = planner.round(&mut plan, &scanner, has_pull, read_log);
+        let (collected, effect) =
+            planner.round(store, &mut plan, &scanner, has_pull, read_evidence);
         // With nothing to do, a spent budget is no failure. A scan would be red for ever otherwise.
         if plan.check_has_work().is_ok() {
             spent = check_budgets(&mut plan).err();

@@ -60,7 +60,12 @@ impl Planner<'_> {
                 return Ok(tip);
             }
         }
-        if let (Some(fix), Some(comment)) = (self.trigger.fix(), self.trigger.comment()) {
+        if let Some(comment) = self.trigger.comment()
+            && let Some(fix) = self
+                .observed
+                .talk
+                .fix(comment.body.as_deref().unwrap_or_default())
+        {
             fix.check_head(pull, tip, comment.created_at)?;
         }
         let head = named_head(self.trigger, pull).unwrap_or(tip);

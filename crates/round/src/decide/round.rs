@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use patchgate_core::git::Store;
 use patchgate_core::plan::{Plan, Start, Task};
 use patchgate_core::secrets::Scanner;
 use patchgate_core::text::count;
@@ -12,7 +13,7 @@ use crate::effects::{Effect, Reaction, StatusChange};
 use crate::ledger::{CommentMode, Next, Reason};
 use crate::observed::Place;
 use crate::report::notes;
-use crate::task::{Collected, Collector, ReadLog};
+use crate::task::{Collected, Collector, ReadEvidence};
 use crate::trigger::Trigger;
 
 /// A record must fit in its comment. The rest stay open, for the next run.
@@ -23,6 +24,8 @@ enum Idle {
     Waiting(Reason),
     /// An issue's fix is in a pull request already.
     HasPull,
+    /// The pull request is in the merge queue, where its branch takes no push.
+    Queued,
     /// No writer is known to have read the fork's head.
     Unseen,
 }
@@ -31,10 +34,11 @@ impl Planner<'_> {
     /// Gives the task, and the effect that tells of it.
     pub(super) fn round(
         &self,
+        store: &mut Store,
         plan: &mut Plan,
         scanner: &Scanner,
         has_pull: bool,
-        read_log: ReadLog,
+        read_evidence: ReadEvidence,
     ) -> (Collected, Option<Effect>) {
         let collector = Collector {
             observed: self.observed,
@@ -43,7 +47,7 @@ impl Planner<'_> {
             scanner,
             situation: &self.situation,
             is_chosen: self.is_chosen_by_a_writer(),
-            read_log,
+            read_evidence,
         };
         let feedback = collector.feedback();
         let next = self.situation.next(
@@ -54,14 +58,21 @@ impl Planner<'_> {
         );
         let start = match next {
             _ if has_pull => Err(Idle::HasPull),
+            Next::Round(_) if self.observed.talk.links.is_queued => Err(Idle::Queued),
             Next::Round(_) if !self.is_head_seen(plan) => Err(Idle::Unseen),
             Next::Round(start) => Ok(start),
             Next::Wait(reason) => Err(Idle::Waiting(reason)),
             // The caller serves an approval, and asks for no round then.
             Next::Approve(..) => Err(Idle::Waiting(Reason::Offer)),
         };
-        let why_idle = start.as_ref().err().map(|idle| self.explain(idle, plan));
-        let collected = collector.write(feedback, why_idle);
+        let collected = match &start {
+            Ok(_) => collector.write(feedback, store),
+            Err(idle @ Idle::Waiting(Reason::NothingNew)) => Collected::idle(
+                self.explain(idle, plan) + &feedback.left_out(),
+                feedback.warnings(),
+            ),
+            Err(idle) => Collected::idle(self.explain(idle, plan), feedback.warnings()),
+        };
 
         let mut task = Task {
             has_work: start.is_ok(),
@@ -142,6 +153,9 @@ impl Planner<'_> {
             Idle::HasPull => {
                 return "This issue has a pull request. Comment `/fix` there, or close it to start afresh.".into();
             }
+            Idle::Queued => {
+                return "It is in the merge queue. Take it out, and comment `/fix` again.".into();
+            }
             Idle::Unseen => {
                 let advice = command::advice(plan.base);
                 return format!(
@@ -188,7 +202,7 @@ impl Planner<'_> {
             Idle::Waiting(Reason::Busy) => false,
             Idle::Waiting(Reason::Unattended(_)) => true,
             Idle::HasPull => !open.is_empty() || self.is_mandated(plan),
-            Idle::Waiting(_) | Idle::Unseen => !open.is_empty(),
+            Idle::Waiting(_) | Idle::Queued | Idle::Unseen => !open.is_empty(),
         };
         if is_told {
             let pull = self.observed.attempts.open.as_ref().map(|pull| pull.number);

@@ -101,6 +101,7 @@ impl StatusChange {
         let mut record = Record {
             commit: run.commit(),
             offer: report.offer(),
+            usage: report.usage,
             ..Record::of(plan, Stage::Ended(run.outcome()))
         };
         record

@@ -10,7 +10,7 @@ mod placement;
 mod record;
 
 use patchgate_core::patch::PatchDigest;
-use patchgate_core::plan::Start;
+use patchgate_core::plan::{Start, Usage};
 use serde::de::DeserializeOwned;
 
 use self::migration::{STATE_START, State};
@@ -98,11 +98,9 @@ impl Ledger {
     /// Whether the last finished round that had this item was given this very text.
     pub fn is_done(&self, item: &Item) -> bool {
         let finished = || self.records().filter(|record| record.is_done());
-        match finished()
-            .filter_map(|record| record.start.given.get(&item.id))
-            .last()
-        {
-            Some(digest) => *digest == item.digest,
+        let with_item = finished().filter(|record| record.start.given.contains_key(&item.id));
+        match with_item.max_by_key(|record| record.start.round) {
+            Some(last) => was_given(&last.start, item),
             None => finished().any(|record| was_given(&record.start, item)),
         }
     }
@@ -124,6 +122,12 @@ impl Ledger {
             }
         }
         None
+    }
+
+    /// What all rounds so far have taken.
+    pub fn usage(&self) -> Usage {
+        let usages = self.records().filter_map(|record| record.usage);
+        usages.fold(Usage::default(), Usage::plus)
     }
 
     /// How many rounds saw this thread become resolved.

@@ -139,6 +139,7 @@ impl<'a> Situation<'a> {
             pushed,
             unattended: unattended + 1,
             failures,
+            spent: self.ledger.usage(),
             ..Start::default()
         })
     }

@@ -2,7 +2,7 @@
 
 use patchgate_core::git::CommitId;
 use patchgate_core::patch::PatchDigest;
-use patchgate_core::plan::{Offer, Plan, RunId, Start};
+use patchgate_core::plan::{Offer, Plan, RunId, Start, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::Outcome;
@@ -23,6 +23,7 @@ pub struct Record {
     pub commit: Option<CommitId>,
     pub offer: Option<Offer>,
     pub approved: Option<PatchDigest>,
+    pub usage: Option<Usage>,
     #[serde(flatten)]
     pub start: Start,
 }

@@ -77,6 +77,8 @@ impl Report<'_> {
         if let Some(by_hand) = &self.by_hand {
             blocks.push(folded("Apply it by hand", &by_hand.markdown()));
         }
+        let spent = self.task().map(|task| task.start.spent).unwrap_or_default();
+        blocks.extend(self.usage.map(|usage| super::usage::line(usage, spent)));
         blocks.push(self.footer());
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")

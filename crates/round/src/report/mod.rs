@@ -16,6 +16,7 @@ pub mod notes;
 pub mod reply;
 mod shown_change;
 mod suggested;
+mod usage;
 
 use bstr::BString;
 use patchgate_core::finding::{Finding, Level, RuleId};
@@ -24,7 +25,7 @@ use patchgate_core::growth::{Allowance, Growth, Round};
 use patchgate_core::hint::Hint;
 use patchgate_core::judge::{FileSummary, Judgement};
 use patchgate_core::patch::PatchDigest;
-use patchgate_core::plan::{Conversation, Destination, IssueNumber, Offer, Plan, Task};
+use patchgate_core::plan::{Conversation, Destination, IssueNumber, Offer, Plan, Task, Usage};
 use patchgate_core::rules::Unlocked;
 use patchgate_core::secrets::{Masked, Scanner};
 use patchgate_core::text;
@@ -119,6 +120,9 @@ pub struct Report<'a> {
     /// Why the outcome is `held`, and what gets the patch pushed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Notice>,
+    /// What the untrusted job says that it took. An approval takes nothing more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
     #[serde(skip)]
     shown_change: Option<ShownChange>,
     /// For a task: whether the status comment no longer says "working".
@@ -334,6 +338,9 @@ impl<'a> Report<'a> {
                 _ => None,
             },
             held: hold_notice(run, inputs),
+            usage: artifact
+                .and_then(|artifact| artifact.usage)
+                .filter(|_| plan.is_none_or(|plan| plan.approval.is_none())),
             shown_change: ShownChange::of(run, inputs),
             is_reported: plan.and_then(|plan| plan.task.as_ref().and(Some(run.told.is_reported))),
             has_no_answer: matches!(run.ending, Ending::Unfinished(Unfinished::NoAnswer, _)),

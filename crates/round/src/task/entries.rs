@@ -5,9 +5,8 @@ use patchgate_core::secrets::TextKind;
 
 use super::screen::Screen;
 use super::text;
-use crate::command::Fix;
-use crate::conversation::{Description, Post, Pull};
-use crate::ledger::{self, Item, Source};
+use crate::conversation::{Description, LinkedIssue, Post, Pull, Stance};
+use crate::ledger::{self, Item, Ledger, Source};
 use crate::report::{PULL_MARKER, inert};
 
 /// For what only gives the background.
@@ -17,6 +16,7 @@ pub const MAX_CONTEXT_BYTES: usize = 32 << 10;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Description,
+    Issue,
     EarlierAttempt,
     Thread,
     Review,
@@ -75,7 +75,7 @@ pub fn post(screen: &mut Screen, kind: Kind, post: &Post) -> Option<Entry> {
         Kind::Review => ('r', "Review"),
         _ => ('c', "Comment"),
     };
-    let (noun, body) = match Fix::parse(&body) {
+    let (noun, body) = match screen.observed.talk.fix(&body) {
         Some(fix) if fix.words.is_empty() => return None,
         Some(fix) => ("Request", fix.words),
         None => (noun, body),
@@ -84,7 +84,12 @@ pub fn post(screen: &mut Screen, kind: Kind, post: &Post) -> Option<Entry> {
     if screen.situation.is_withdrawn(&item) {
         return None;
     }
-    let title = format!("{noun} {} by {}", post.id, author_of(post));
+    let verdict = match post.stance {
+        Some(Stance::Approves) => ", who approves",
+        Some(Stance::RequestsChanges) => ", who requests changes",
+        None => "",
+    };
+    let title = format!("{noun} {} by {}{verdict}", post.id, author_of(post));
     Some(Entry::new(
         kind,
         titled(&title, &body),
@@ -94,6 +99,44 @@ pub fn post(screen: &mut Screen, kind: Kind, post: &Post) -> Option<Entry> {
 
 fn titled(title: &str, body: &str) -> String {
     format!("## {title}\n\n{}", text::block(body, "text"))
+}
+
+/// What trusted people wrote on an issue that the pull request closes. A request there that came
+/// too late for the issue's own round is owed here.
+pub fn issue(screen: &mut Screen, issue: &LinkedIssue) -> Vec<Entry> {
+    let ledger = Ledger::read(&issue.comments, &screen.observed.talk.us);
+    let mut entries = Vec::new();
+    let mut parts = Vec::new();
+    let about = &issue.description;
+    if screen.trusts(about.author()) {
+        let words = format!(
+            "{}\n\n{}",
+            about.title,
+            about.body.as_deref().unwrap_or_default()
+        );
+        parts.push(text::block(&screen.markdown(&words), "text"));
+    }
+    for comment in &issue.comments {
+        let is_request = screen.observed.talk.fix(&comment.body).is_some();
+        let Some(entry) = post(screen, Kind::Comment, comment) else {
+            continue;
+        };
+        let is_owed = entry.items.iter().any(|item| !ledger.is_done(item));
+        if is_request && is_owed && ledger.last_round().is_some() {
+            entries.push(entry);
+        } else {
+            parts.push(format!("#{}", entry.markdown));
+        }
+    }
+    if !parts.is_empty() {
+        let markdown = format!(
+            "## Issue #{}, which the pull request closes\n\nThis is the background.\n\n{}",
+            issue.number,
+            latest_that_fit(parts).join("\n")
+        );
+        entries.push(Entry::new(Kind::Issue, markdown, None));
+    }
+    entries
 }
 
 pub fn earlier_attempt(screen: &mut Screen, pull: &Pull, posts: &[Post]) -> Entry {

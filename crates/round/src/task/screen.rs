@@ -3,16 +3,17 @@
 //! Anybody can comment on a public pull request, and a model obeys a stranger as readily as a
 //! maintainer. So every piece of text passes through a [`Screen`], which also counts what it held back.
 
+use std::collections::BTreeSet;
+
 use patchgate_core::plan::Plan;
 use patchgate_core::secrets::{Scanner, TextKind};
 use patchgate_core::text::count;
 
 use super::text;
-use crate::command::Fix;
 use crate::conversation::{Post, Stance};
 use crate::ledger::{self, Item, Situation, Source};
 use crate::observed::Observed;
-use crate::report::MARKER_START;
+use crate::report::{MARKER_START, inert};
 
 /// GitHub takes no longer text, so there none is cut.
 const MAX_TEXT_BYTES: usize = 256 << 10;
@@ -28,7 +29,10 @@ pub struct Screen<'a> {
 #[derive(Default)]
 pub struct LeftOut {
     pub by_others: usize,
+    /// The bots among those others.
+    bots: BTreeSet<String>,
     withdrawn: usize,
+    attachments: usize,
     for_another_head: usize,
     html_comments: usize,
     invisible: usize,
@@ -62,8 +66,12 @@ impl<'a> Screen<'a> {
         if post.body.starts_with(MARKER_START) || post.body.trim().is_empty() {
             return None;
         }
-        match Fix::parse(&post.body) {
-            _ if !self.trusts(post.author.as_deref()) => self.left_out.by_others += 1,
+        match self.observed.talk.fix(&post.body) {
+            _ if !self.trusts(post.author.as_deref()) => {
+                let bot = post.author.iter().filter(|login| login.ends_with("[bot]"));
+                self.left_out.bots.extend(bot.cloned());
+                self.left_out.by_others += 1;
+            }
             _ if post.is_withdrawn => self.left_out.withdrawn += 1,
             Some(fix) if !fix.verb.is_request() => {}
             Some(fix) if fix.names_another(self.plan.base) => self.left_out.for_another_head += 1,
@@ -95,10 +103,16 @@ impl<'a> Screen<'a> {
         self.situation.is_owed(&item).then_some(item)
     }
 
+    /// For a text that was in an earlier task or is our own, and so is not counted again.
+    pub fn again(&self, source: &str) -> String {
+        Self::new(self.observed, self.plan, self.situation, self.scanner).markdown(source)
+    }
+
     /// What a reader sees of `source`.
     pub fn markdown(&mut self, source: &str) -> String {
         let (shown, comments) = text::without_comments(source);
         self.left_out.html_comments += comments;
+        self.left_out.attachments += text::attachments(&shown);
         text::head(self.plain(&shown, TextKind::Source).trim(), MAX_TEXT_BYTES)
     }
 
@@ -111,12 +125,25 @@ impl<'a> Screen<'a> {
 }
 
 impl LeftOut {
+    /// To follow another sentence.
+    pub fn sentence(&self) -> String {
+        match self.phrases().join("; ") {
+            phrases if phrases.is_empty() => phrases,
+            phrases => format!(" Left out: {phrases}."),
+        }
+    }
+
     /// One phrase for each kind that there is.
     pub fn phrases(&self) -> Vec<String> {
         let kinds = [
             (self.by_others, "text", " by people without write access"),
             (self.withdrawn, "text", " hidden or dismissed"),
             (self.for_another_head, "request", " for another commit"),
+            (
+                self.attachments,
+                "attachment",
+                ", which patchgate does not fetch",
+            ),
             (self.html_comments, "hidden HTML comment", ""),
             (self.invisible, "invisible character", ""),
             (
@@ -126,8 +153,15 @@ impl LeftOut {
             ),
         ];
         let present = kinds.into_iter().filter(|(number, ..)| *number > 0);
-        present
-            .map(|(number, noun, rest)| count(number, noun) + rest)
-            .collect()
+        let mut phrases =
+            Vec::from_iter(present.map(|(number, noun, rest)| count(number, noun) + rest));
+        if !self.bots.is_empty() {
+            let quoted = |login: &String| format!("`{}`", inert::visible(login).replace('`', ""));
+            let names = Vec::from_iter(self.bots.iter().take(10).map(quoted)).join(", ");
+            phrases.push(format!(
+                "all by {names}, which `trust` in the policy does not list"
+            ));
+        }
+        phrases
     }
 }

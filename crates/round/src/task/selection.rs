@@ -76,6 +76,7 @@ impl Selection {
 pub fn summary(entries: &[Entry]) -> String {
     let kinds = [
         (Kind::Description, "description"),
+        (Kind::Issue, "issue"),
         (Kind::EarlierAttempt, "earlier attempt"),
         (Kind::Thread, "thread"),
         (Kind::Review, "review"),

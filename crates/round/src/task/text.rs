@@ -41,12 +41,32 @@ pub fn without_comments(source: &str) -> (String, usize) {
     (shown, hidden.len())
 }
 
-/// `text` without the characters that take no room on a page, and how many there were.
+/// `text` without the characters that take no room on a page, and how many there were. A joiner is
+/// part of a Persian word or of an emoji, so it stays there, and elsewhere is spelled out.
 pub fn without_invisible(text: &str) -> (String, usize) {
-    let is_invisible = |c: &char| inert::is_invisible(*c) && !matches!(c, '\n' | '\t');
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let shown = text.chars().filter(|c| !is_invisible(c)).collect();
-    (shown, text.chars().filter(is_invisible).count())
+    const EMOJI_STYLE: char = '\u{fe0f}';
+    let mut shown = String::new();
+    let mut removed = 0;
+    for c in text.replace("\r\n", "\n").replace('\r', "\n").chars() {
+        let is_joiner = matches!(c, '\u{200c}' | '\u{200d}');
+        let is_part_of_a_word = shown.chars().next_back().is_some_and(|last| {
+            !last.is_ascii() && !inert::is_invisible(last) || last == EMOJI_STYLE && is_joiner
+        });
+        match c {
+            _ if !inert::is_invisible(c) || matches!(c, '\n' | '\t') => shown.push(c),
+            _ if (is_joiner || c == EMOJI_STYLE) && is_part_of_a_word => shown.push(c),
+            _ if is_joiner => shown.extend(c.escape_unicode()),
+            _ => removed += 1,
+        }
+    }
+    (shown, removed)
+}
+
+/// How many pictures and uploaded files `text` links to.
+pub fn attachments(text: &str) -> usize {
+    let signs = ["![", "<img", "<video", "attachments/", "user-images."];
+    let has_one = |line: &&str| signs.iter().any(|sign| line.contains(sign));
+    text.lines().filter(has_one).count()
 }
 
 /// The first `cap` bytes of `text`, with a note on the rest.
@@ -71,23 +91,6 @@ pub fn tail(text: &str, cap: usize) -> String {
 pub fn block(text: &str, language: &str) -> String {
     let fence = markdown::fence_for(text);
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
-}
-
-/// A job's log up to its last error, without the colours and the time on each line.
-pub fn log_up_to_error(log: &[u8]) -> String {
-    let (log, _) = patchgate_core::text::decode(log);
-    let log = anstream::adapter::strip_str(&log).to_string();
-    let mut lines = Vec::new();
-    for line in log.lines() {
-        lines.push(match line.split_once(' ') {
-            Some((time, rest)) if time.parse::<jiff::Timestamp>().is_ok() => rest,
-            _ => line,
-        });
-    }
-    if let Some(last) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
-        lines.truncate(last + 1);
-    }
-    lines.join("\n")
 }
 
 #[cfg(test)]
@@ -118,5 +121,10 @@ mod tests {
         }
         let text = "a\u{200b}\u{e0041}\u{e0100}\u{202e}\x1b\tb\r\n";
         assert_eq!(without_invisible(text), ("a\tb\n".into(), 5));
+        for kept in ["ذخیره\u{200c}شده", "🏳\u{fe0f}\u{200d}🌈"] {
+            assert_eq!(without_invisible(kept), (kept.into(), 0));
+        }
+        let spelled = without_invisible("a\u{200d}b é\u{200c}\u{200c}").0;
+        assert_eq!(spelled, "a\\u{200d}b é\u{200c}\\u{200c}");
     }
 }

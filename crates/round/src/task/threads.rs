@@ -104,8 +104,14 @@ fn parts<'a>(screen: &mut Screen, thread: &'a Thread, us: &str) -> Vec<Part<'a>>
 
     // A reply is posted only for finished work, so it is a record too. It is the only one that
     // there is with `comment: off`.
-    let is_answered =
-        |part: &Part| reply::is_in(thread, us, &part.words) || reply::names(thread, us, part.post);
+    let mut markers = thread
+        .comments
+        .iter()
+        .filter_map(|post| reply::marker_of(post, us));
+    let last_words = markers.next_back().and_then(|marker| marker.words);
+    let is_answered = |part: &Part| {
+        last_words.as_ref() == Some(&part.words) || reply::names(thread, us, part.post)
+    };
     let answered = parts.iter().rposition(is_answered);
     for part in parts.iter_mut().take(answered.map_or(0, |last| last + 1)) {
         part.owed = None;

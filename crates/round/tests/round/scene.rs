@@ -117,7 +117,8 @@ impl Scene {
     pub fn decide(&mut self, name: &str, event: &Value) -> Result<Decision, Error> {
         let trigger = Trigger::parse(name, &event.to_string()).unwrap();
         let store = &mut self.repository.store;
-        let read_log = |_: &_| Ok(Vec::new());
-        decide::decide(&self.request, &trigger, &self.observed, store, &read_log)
+        decide::decide(&self.request, &trigger, &self.observed, store, &|_| {
+            Vec::new()
+        })
     }
 }

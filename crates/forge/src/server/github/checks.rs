@@ -1,10 +1,12 @@
-//! The checks that failed on a commit, and their logs.
+//! The checks on a commit, and why one failed.
+
+use std::collections::BTreeMap;
 
 use http::{Method, header};
 use jiff::Timestamp;
 use patchgate_core::error::Failure;
 use patchgate_core::git::CommitId;
-use patchgate_round::conversation::FailedCheck;
+use patchgate_round::conversation::{Annotation, Check, CheckState};
 use reqwest::Url;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -14,8 +16,10 @@ use crate::net::{self, Fault, Keep};
 use crate::server::Result;
 use crate::server::api::innermost;
 
-/// A log ends with the job's clean-up, so this leaves room for that and the error before it.
-const LOG_BYTES: usize = 1 << 20;
+/// Of a longer log, the end is kept.
+const LOG_BYTES: usize = 8 << 20;
+/// GitHub shows a job that ran out of time as cancelled, with this in an annotation.
+const TIMED_OUT: &str = "exceeded the maximum execution time";
 
 #[derive(Deserialize)]
 struct CheckRun {
@@ -25,6 +29,7 @@ struct CheckRun {
     completed_at: Option<Timestamp>,
     output: Output,
     app: Option<App>,
+    check_suite: Option<Suite>,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +37,8 @@ struct Output {
     title: Option<String>,
     summary: Option<String>,
     text: Option<String>,
+    #[serde(default)]
+    annotations_count: u64,
 }
 
 #[derive(Deserialize)]
@@ -39,29 +46,111 @@ struct App {
     slug: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Suite {
+    id: u64,
+}
+
+#[derive(Deserialize)]
+struct WorkflowRun {
+    workflow_id: u64,
+    check_suite_id: Option<u64>,
+}
+
+impl CheckRun {
+    fn app(&self) -> &str {
+        let slug = self.app.as_ref().and_then(|app| app.slug.as_deref());
+        slug.unwrap_or_default()
+    }
+
+    fn suite(&self) -> Option<u64> {
+        Some(self.check_suite.as_ref()?.id)
+    }
+}
+
 impl GitHub {
-    pub(super) fn check_runs(&self, commit: CommitId) -> Result<Vec<FailedCheck>> {
-        let runs = self.0.pages(
+    pub(super) fn read_check_runs(&self, commit: CommitId) -> Result<Vec<Check>> {
+        let runs: Vec<CheckRun> = self.0.pages(
             &format!("commits/{commit}/check-runs?filter=latest"),
             "checks: read",
             |reply| reply.page_under("check_runs"),
-            |run: &CheckRun| matches!(run.conclusion.as_deref(), Some("failure" | "timed_out")),
+            |_| true,
         )?;
-        let check = |run: CheckRun| {
-            let parts = [run.output.title, run.output.summary, run.output.text];
-            FailedCheck {
-                id: run.id,
-                name: run.name,
-                finished: run.completed_at.unwrap_or_default(),
-                summary: Vec::from_iter(parts.into_iter().flatten()).join("\n"),
-                has_log: run.app.and_then(|app| app.slug).as_deref() == Some("github-actions"),
-            }
+        let runs = self.newest_of_each(commit, runs);
+        runs.into_iter().map(|run| self.check(run)).collect()
+    }
+
+    /// The list also has a check's earlier runs. Two workflows may each have a job of one name.
+    fn newest_of_each(&self, commit: CommitId, mut runs: Vec<CheckRun>) -> Vec<CheckRun> {
+        runs.sort_by_key(|run| run.id);
+        let mut suites = BTreeMap::new();
+        let has_namesakes = runs.iter().any(|run| {
+            let first = suites.entry((&run.name, run.app())).or_insert(run.suite());
+            *first != run.suite()
+        });
+        // Without the permission, the name must do.
+        let workflows = match has_namesakes {
+            true => self.workflow_runs(commit).unwrap_or_default(),
+            false => Vec::new(),
         };
-        Ok(runs.into_iter().map(check).collect())
+        let mut newest = BTreeMap::new();
+        for run in runs {
+            let workflow = workflows
+                .iter()
+                .find(|one| one.check_suite_id == run.suite());
+            let workflow = workflow.map(|workflow| workflow.workflow_id);
+            newest.insert((run.name.clone(), run.app().to_owned(), workflow), run);
+        }
+        newest.into_values().collect()
+    }
+
+    fn workflow_runs(&self, commit: CommitId) -> Result<Vec<WorkflowRun>> {
+        self.0.pages(
+            &format!("actions/runs?head_sha={commit}"),
+            "actions: read",
+            |reply| reply.page_under("workflow_runs"),
+            |_| true,
+        )
+    }
+
+    fn check(&self, run: CheckRun) -> Result<Check> {
+        let has_annotations = run.output.annotations_count > 0;
+        let is_time_out = |note: &Annotation| note.message.contains(TIMED_OUT);
+        let state = match run.conclusion.as_deref() {
+            None => CheckState::Running,
+            Some("success") => CheckState::Passed,
+            Some("failure" | "timed_out" | "action_required" | "startup_failure") => {
+                CheckState::Failed
+            }
+            Some("cancelled")
+                if has_annotations && self.read_annotations(run.id)?.iter().any(is_time_out) =>
+            {
+                CheckState::Failed
+            }
+            Some("skipped" | "neutral") => CheckState::Skipped,
+            Some(_) => CheckState::Cancelled,
+        };
+        let has_log = run.app() == "github-actions";
+        let parts = [run.output.title, run.output.summary, run.output.text];
+        Ok(Check {
+            id: run.id,
+            name: run.name,
+            state,
+            finished: run.completed_at.unwrap_or_default(),
+            summary: Vec::from_iter(parts.into_iter().flatten()).join("\n"),
+            has_log,
+            has_annotations,
+        })
+    }
+
+    /// The first hundred.
+    pub(super) fn read_annotations(&self, check: u64) -> Result<Vec<Annotation>> {
+        let route = format!("check-runs/{check}/annotations?per_page=100");
+        self.0.get(&route, "checks: read")
     }
 
     /// The end of the check's log.
-    pub(super) fn job_log(&self, check: &FailedCheck) -> Result<Vec<u8>> {
+    pub(super) fn job_log(&self, check: &Check) -> Result<Vec<u8>> {
         let route = format!("actions/jobs/{}/logs", check.id);
         let call = self.0.call(Method::GET, &route, None, "actions: read")?;
         self.0.backoff().retry(|| {

@@ -13,7 +13,7 @@ use patchgate_core::finding::Cause;
 use patchgate_core::git::{Branch, CommitId};
 use patchgate_core::plan::IssueNumber;
 use patchgate_core::suggest::Commentable;
-use patchgate_round::conversation::{FailedCheck, Post, Thread};
+use patchgate_round::conversation::{Check, Evidence, Links, Post, Pull, Thread};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -76,12 +76,34 @@ impl ForgeReader for GitHub {
         self.lines_of_diff(number)
     }
 
-    fn failed_check_runs(&self, commit: CommitId) -> Result<Vec<FailedCheck>> {
-        self.check_runs(commit)
+    fn check_runs(&self, commit: CommitId) -> Result<Vec<Check>> {
+        self.read_check_runs(commit)
     }
 
-    fn log_of(&self, check: &FailedCheck) -> Result<Vec<u8>> {
-        self.job_log(check)
+    fn evidence(&self, check: &Check) -> Evidence {
+        let mut evidence = Evidence::default();
+        if check.has_annotations {
+            match self.read_annotations(check.id) {
+                Ok(annotations) => evidence.annotations = annotations,
+                Err(failure) => evidence.failure = Some(failure),
+            }
+        }
+        if check.has_log {
+            match self.job_log(check) {
+                Ok(log) => evidence.log = Some(log),
+                Err(failure) => evidence.failure = Some(failure),
+            }
+        }
+        evidence
+    }
+
+    fn links(&self, pull: &Pull) -> Result<Links> {
+        self.read_links(pull.number)
+    }
+
+    fn has_commit(&self, start: &str) -> Result<bool> {
+        let route = format!("commits/{start}?per_page=1");
+        self.0.exists(&route, "contents: read")
     }
 }
 

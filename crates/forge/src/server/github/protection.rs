@@ -78,12 +78,7 @@ impl GitHub {
 
     /// REST shows a classic rule only to administrators. `None` if GraphQL does not tell either.
     fn classic_rule_requires_review(&self, branch: &Branch) -> Result<Option<bool>> {
-        let (owner, name) = self
-            .0
-            .repository
-            .as_str()
-            .split_once('/')
-            .unwrap_or_default();
+        let (owner, name) = self.owner_and_name();
         let variables = json!({ "owner": owner, "name": name, "ref": branch.full_name() });
         let Some(call) = self.0.graphql(CLASSIC_RULE, variables, "contents: read") else {
             return Ok(None);
