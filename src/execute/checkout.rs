@@ -6,10 +6,11 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 use patchgate_core::error::{Failure, UsageError};
-use patchgate_core::git::{CommitId, Identity, Store, history};
+use patchgate_core::git::{CommitId, Identity};
 use patchgate_core::secrets::KnownValue;
 
 use super::environment::Variables;
+use super::git::PrivateGit;
 use super::watchdog::output;
 use crate::files;
 use crate::local::Local;
@@ -179,15 +180,16 @@ pub fn has_pipe(work_tree: &Path) -> bool {
 /// Without the history, an agent would spend its time on a merge that cannot be made.
 pub fn check_history(
     repo: &Local,
-    store: &mut Store,
+    git: &PrivateGit,
     base: CommitId,
     merge: CommitId,
 ) -> Result<(), UsageError> {
-    let is_lacking = match history::merge_bases(store, base, merge) {
-        Ok(bases) => bases.is_empty() && repo.common_dir().join("shallow").exists(),
-        Err(stop) => stop.is_not_found(),
+    let is_shallow = repo.common_dir().join("shallow").exists();
+    let have_a_base = || {
+        git.run(&["merge-base", &base.to_string(), &merge.to_string()])
+            .is_ok()
     };
-    if !is_lacking {
+    if repo.has(merge.0) && (!is_shallow || have_a_base()) {
         return Ok(());
     }
     let message = format!(

@@ -275,7 +275,7 @@ impl<'a> Session<'a> {
         let folder = private.path().join("git");
         let capture = Capture::start(repo, &work_tree, folder, config.conversions(), strays)?;
         if let Some(merge) = plan.merge.filter(|_| !job.command.is_empty()) {
-            checkout::check_history(repo, &mut capture.git.store()?, plan.base, merge)?;
+            checkout::check_history(repo, &capture.git, plan.base, merge)?;
         }
         let mut earlier = None;
         let mut ignored_before = BTreeSet::new();
