@@ -132,7 +132,7 @@ fn protected_names(plan: &Plan, files: &[BString]) -> BTreeSet<String> {
 fn protected(plan: &Plan, files: &[BString]) -> String {
     let policy = &plan.policy;
     let mut text = format!(
-        "## Protected paths\n\nDo not add, change or delete these, even there.\n\n- The policy: {POLICY_PATH}\n"
+        "## Protected paths\n\nDo not add, change or delete these, whatever is allowed above.\n\n- The policy: {POLICY_PATH}\n"
     );
     let names = protected_names(plan, files);
     if !names.is_empty() {

@@ -20,7 +20,8 @@ fn done(forge: &Forge, script: &str) {
 fn the_change_so_far_is_listed_and_shown_up_to_a_size() {
     let mut forge = Forge::under_review("");
     let edit =
-        "echo locked > yarn.lock; rm docs/d.md; printf '\\0' > src/image; seq 9000 > src/long";
+        "echo locked > yarn.lock; rm docs/d.md; printf '\\0' > src/image; seq 9000 > src/long
+        git mv src/a.txt src/moved.txt; echo last > src/z";
     forge.world.push_other(UPSTREAM, "feature", edit);
     forge
         .world
@@ -32,6 +33,8 @@ fn the_change_so_far_is_listed_and_shown_up_to_a_size() {
         "up to 24 KiB",
         "\n+more\n",
         "[not shown",
+        "- \"src/moved.txt\": moved here\n",
+        "\n+last\n",
         "[cut here",
     ];
     assert_text(
@@ -56,8 +59,8 @@ fn a_conflict_comes_with_what_to_do_about_it() {
     assert_text(&task, &["this round merges it"], &[]);
 
     let execute = "unset PATCHGATE_TOKEN PATCHGATE_COMMENT_TOKEN
-        git clone -q --depth 1 --no-single-branch --branch feature file://$ROOT/owner/demo.git ../shallow
-        cd ../shallow; patchgate execute --plan ../plan.json --task ../task.md --out ../out -- touch ../ran";
+        git clone -q --depth 1 --branch feature file://$ROOT/owner/demo.git ../shallow
+        cd ../shallow; git fetch -q --depth 1 origin main; patchgate execute --plan ../plan.json --task ../task.md --out ../out -- touch ../ran";
     forge.world.run(execute).exits(2).says("fetch-depth: 0");
     assert!(!forge.world.has("ran"));
 }

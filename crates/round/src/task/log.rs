@@ -10,18 +10,21 @@ const MAX_BYTES: usize = 12 << 10;
 const MAX_LINE_BYTES: usize = 500;
 const LINES_AT_THE_END: usize = 30;
 const LINES_BEFORE: usize = 5;
-const LINES_AFTER: usize = 12;
+const LINES_AFTER: usize = 20;
 /// How the runner marks an error.
 const ERROR: &str = "##[error]";
 
-/// How compilers and test runners do.
+/// How test runners and compilers do.
 static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let words = r"FAIL(ED|URE)?|ERROR|[Ee]rror( ?\w+)?:|error\[|\w+(Error|Exception):|Traceback|panic(:|ked at)";
+    let words = r"FAIL(ED|URE)?|[1-9]\d* fail(ing|ed)|Assertion\w*|Traceback|panic(:|ked at)|Segmentation fault|error( ?\w+)?:|error\[";
     Regex::new(&format!(
-        r"(^|[^[:word:]/])({words})|^\s*(not ok |[✕✗✘×●] )"
+        r"(^|[^[:word:]/])({words})|^\s*(not ok|E |[✕✗✘×●]) "
     ))
     .ok()
 });
+/// Programs also log these while all is well.
+static COMPLAINT: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"ERROR|Error|Exception|[Ff]atal").ok());
 
 /// A job's log up to its last error, without the colours and the time on each line.
 pub fn up_to_the_last_error(log: &[u8]) -> String {
@@ -54,6 +57,7 @@ pub fn excerpt(log: &str) -> String {
     let around = |at: usize| at.saturating_sub(LINES_BEFORE)..lines.len().min(at + LINES_AFTER + 1);
     let is_marked = |line: &str| line.starts_with(ERROR);
     let is_failure = |line: &str| FAILURE.as_ref().is_some_and(|sign| sign.is_match(line));
+    let is_complaint = |line: &str| COMPLAINT.as_ref().is_some_and(|sign| sign.is_match(line));
     let command = places(|line| line.starts_with("##[group]Run ")).next_back();
 
     // The earlier has the first claim to the room.
@@ -63,7 +67,9 @@ pub fn excerpt(log: &str) -> String {
     wanted.extend(places(is_marked).take(1).map(around));
     wanted.extend(places(is_failure).take(1).map(around));
     wanted.push(lines.len().saturating_sub(LINES_AT_THE_END)..lines.len());
+    wanted.extend(places(is_failure).next_back().map(around));
     wanted.extend(places(is_marked).chain(places(is_failure)).map(around));
+    wanted.extend(places(is_complaint).rev().map(around));
 
     let mut kept = BTreeSet::new();
     let mut size = 0;
@@ -91,6 +97,7 @@ mod tests {
     #[test]
     fn each_error_is_kept_with_its_neighbours_however_early_it_comes() {
         let passing = "ok  example.invalid/errors/part 0.01s\n".repeat(2_000);
+        let noise = "ERROR app: expected by the test\n".repeat(2_000);
         for error in [
             "##[error]cart_test.go:14: got 9",
             "--- FAIL: TestRounding",
@@ -99,9 +106,11 @@ mod tests {
             "thread 'a' panicked at src/a.rs:1:1:",
             "E   AssertionError: 9 != 10",
             "  ✕ rounds up",
+            "  1 failing",
+            "Segmentation fault (core dumped)",
         ] {
             let log = format!(
-                "{passing}##[group]Run make\n{passing}before\n{error}\nafter\n{passing}\
+                "{passing}##[group]Run make\n{noise}before\n{error}\nafter\n{passing}\
                 FAILED second\n{passing}the end\n##[error]exit code 1"
             );
             let text = excerpt(&log);

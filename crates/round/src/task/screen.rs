@@ -135,8 +135,14 @@ impl LeftOut {
 
     /// One phrase for each kind that there is.
     pub fn phrases(&self) -> Vec<String> {
+        let mut by_others = " by people without write access".to_owned();
+        if !self.bots.is_empty() {
+            let quoted = |login: &String| format!("`{}`", inert::visible(login).replace('`', ""));
+            let names = Vec::from_iter(self.bots.iter().take(10).map(quoted)).join(", ");
+            by_others += &format!(" or by bots that `trust` in the policy does not list: {names}");
+        }
         let kinds = [
-            (self.by_others, "text", " by people without write access"),
+            (self.by_others, "text", by_others.as_str()),
             (self.withdrawn, "text", " hidden or dismissed"),
             (self.for_another_head, "request", " for another commit"),
             (
@@ -153,15 +159,8 @@ impl LeftOut {
             ),
         ];
         let present = kinds.into_iter().filter(|(number, ..)| *number > 0);
-        let mut phrases =
-            Vec::from_iter(present.map(|(number, noun, rest)| count(number, noun) + rest));
-        if !self.bots.is_empty() {
-            let quoted = |login: &String| format!("`{}`", inert::visible(login).replace('`', ""));
-            let names = Vec::from_iter(self.bots.iter().take(10).map(quoted)).join(", ");
-            phrases.push(format!(
-                "all by {names}, which `trust` in the policy does not list"
-            ));
-        }
-        phrases
+        present
+            .map(|(number, noun, rest)| count(number, noun) + rest)
+            .collect()
     }
 }

@@ -48,9 +48,12 @@ pub fn without_invisible(text: &str) -> (String, usize) {
     let mut shown = String::new();
     let mut removed = 0;
     for c in text.replace("\r\n", "\n").replace('\r', "\n").chars() {
-        let is_joiner = matches!(c, '\u{200c}' | '\u{200d}');
+        // The last two are the marks of a text's direction.
+        let is_joiner = matches!(c, '\u{200c}'..='\u{200f}');
         let is_part_of_a_word = shown.chars().next_back().is_some_and(|last| {
-            !last.is_ascii() && !inert::is_invisible(last) || last == EMOJI_STYLE && is_joiner
+            !last.is_ascii() && !inert::is_invisible(last)
+                || last == EMOJI_STYLE && is_joiner
+                || last.is_ascii_digit() && c == EMOJI_STYLE
         });
         match c {
             _ if !inert::is_invisible(c) || matches!(c, '\n' | '\t') => shown.push(c),
@@ -65,8 +68,9 @@ pub fn without_invisible(text: &str) -> (String, usize) {
 /// How many pictures and uploaded files `text` links to.
 pub fn attachments(text: &str) -> usize {
     let signs = ["![", "<img", "<video", "attachments/", "user-images."];
-    let has_one = |line: &&str| signs.iter().any(|sign| line.contains(sign));
-    text.lines().filter(has_one).count()
+    // One link can have two of the signs.
+    let in_line = |line: &str| signs.iter().map(|sign| line.matches(sign).count()).max();
+    text.lines().filter_map(in_line).sum()
 }
 
 /// The first `cap` bytes of `text`, with a note on the rest.

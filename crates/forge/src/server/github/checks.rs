@@ -131,7 +131,13 @@ impl GitHub {
             Some(_) => CheckState::Cancelled,
         };
         let has_log = run.app() == "github-actions";
-        let parts = [run.output.title, run.output.summary, run.output.text];
+        let how = match run.conclusion.as_deref() {
+            Some("timed_out" | "cancelled") => Some("It ran out of time.".into()),
+            Some("action_required") => Some("It asks for a person's action.".into()),
+            Some("startup_failure") => Some("It could not start.".into()),
+            _ => None,
+        };
+        let parts = [how, run.output.title, run.output.summary, run.output.text];
         Ok(Check {
             id: run.id,
             name: run.name,
