@@ -27,6 +27,24 @@ inputs:
     description: "A patchgate binary to run, in place of a release archive or a build."
   run:
     description: "execute: the bash script that makes the fix. With none, the edits of earlier steps are the fix."
+  agent:
+    description: "execute: codex, claude, gemini or qwen. Installs that agent, and runs it on the task and as the repair."
+  agent-key:
+    description: "execute: the model's key. A proxy holds it, and the branch's code runs as a second user."
+  agent-url:
+    description: "execute: the base address of the model's API, for a gateway or for an agent in `run`. By default, that of the agent's maker."
+  setup:
+    description: "execute: a bash script that installs the project's dependencies. It has the network, and not the model."
+  model:
+    description: "execute: the agent's model."
+  max-cost:
+    description: "execute: the US dollars that claude may spend in the command, and in each repair. By default, 10."
+  max-turns:
+    description: "execute: the turns that claude, gemini or qwen may take. By default, 200."
+  network:
+    description: "execute: `open` leaves the branch's code the network after the set-up. By default, closed."
+  isolation:
+    description: "execute: `off` runs the branch's code as the job's user, with Docker, sudo and the model's key. By default, on."
   working-directory:
     description: "execute, check: the checkout, if actions/checkout was given a `path`."
   artifact:
@@ -164,7 +182,7 @@ outputs:
     value: ${{ steps.run.outputs.issue-number }}
   verdict:
     description: "execute: the advisory verdict. A trusted job must not use it."
-    value: ${{ steps.run.outputs.verdict }}
+    value: ${{ steps.run.outputs.verdict || steps.end.outputs.verdict }}
   outcome:
     description: "publish, check, and a plan that stops: the outcome, such as published or refused."
     value: ${{ steps.run.outputs.outcome }}
@@ -265,6 +283,15 @@ runs:
         PGATE_TASK: ${{ inputs.task }}
         PGATE_PLAN: ${{ inputs.plan }}
         PGATE_RUN: ${{ inputs.run }}
+        PGATE_AGENT: ${{ inputs.agent }}
+        PGATE_AGENT_KEY: ${{ inputs.agent-key }}
+        PGATE_AGENT_URL: ${{ inputs.agent-url }}
+        PGATE_SETUP: ${{ inputs.setup }}
+        PGATE_MODEL: ${{ inputs.model }}
+        PGATE_MAX_COST: ${{ inputs.max-cost }}
+        PGATE_MAX_TURNS: ${{ inputs.max-turns }}
+        PGATE_NETWORK: ${{ inputs.network }}
+        PGATE_ISOLATION: ${{ inputs.isolation }}
         PGATE_REPO: ${{ inputs.working-directory }}
         PGATE_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         PGATE_RUN_ID: ${{ inputs.run-id }}
@@ -282,6 +309,7 @@ runs:
         PATCHGATE_RELEASE_TOKEN: ""
         # act, and so Gitea's runner, also makes a variable of each input.
         INPUT_TOKEN: ""
+        INPUT_AGENT-KEY: ""
         INPUT_COMMENT-TOKEN: ""
         INPUT_SIGNING-KEY: ""
         INPUT_GITHUB-TOKEN: ""
@@ -334,6 +362,15 @@ runs:
         PGATE_TITLE: ${{ inputs.title }}
         PGATE_VERBOSE: ${{ inputs.verbose }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
+
+    - id: end
+      name: End the second user, and take its artifact
+      if: always() && steps.run.outputs.isolated
+      shell: bash
+      env:
+        PGATE_ISOLATED: ${{ steps.run.outputs.isolated }}
+        PGATE_FOLDER: ${{ steps.setup.outputs.artifact }}
+      run: bash "$GITHUB_ACTION_PATH/action/agent/end.sh"
 
     - name: Upload the task
       if: inputs.command == 'plan' && inputs.task == 'true' && steps.run.outputs.has-work == 'true'

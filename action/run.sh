@@ -108,6 +108,11 @@ case $PGATE_COMMAND in
   *) fail 'The input "command" must be plan, execute, publish, finish, check or lint.' ;;
 esac
 
+for agent_input in agent agent-key agent-url setup model max-cost max-turns network isolation; do
+  # shellcheck source=action/agent/start.sh
+  [ -z "$(input "$agent_input")" ] || source "$(dirname "$0")/agent/start.sh"
+done
+
 [ -z "${PGATE_TOKEN:-}" ] || export PATCHGATE_TOKEN=$PGATE_TOKEN
 [ -z "${PGATE_COMMENT_TOKEN:-}" ] || export PATCHGATE_COMMENT_TOKEN=$PGATE_COMMENT_TOKEN
 [ -z "${PGATE_SIGNING_KEY:-}" ] || export PATCHGATE_SIGNING_KEY=$PGATE_SIGNING_KEY

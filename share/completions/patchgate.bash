@@ -413,7 +413,7 @@ _patchgate() {
                     return 0
                     ;;
                 --agent)
-                    COMPREPLY=($(compgen -W "codex claude" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "codex claude gemini qwen" -- "${cur}"))
                     return 0
                     ;;
                 --setup)

@@ -210,7 +210,9 @@ complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -l verbose -
 complete -c patchgate -n "__fish_patchgate_using_subcommand redact" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l action -d 'Where the patchgate Action is, best with a commit as the ref [default: this release, pinned]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l agent -d 'The agent to install and run [default: codex]' -r -f -a "codex\t'OpenAI\'s Codex CLI'
-claude\t'Anthropic\'s Claude Code'"
+claude\t'Anthropic\'s Claude Code'
+gemini\t'Google\'s Gemini CLI'
+qwen\t'Alibaba\'s Qwen Code'"
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l setup -d 'A shell command that installs the project\'s dependencies, before the agent or formatter [default: detected]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l run -d 'The shell command that makes the fix, in place of that agent or the detected formatter' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l gate -d 'A shell command that must pass, such as your tests; repeatable [default: detected]' -r

@@ -23,6 +23,9 @@ use crate::lint::WORKFLOWS;
 const SETUP: &str = "Install the dependencies";
 const PUSH_TOKEN: &str = "token: ${{ secrets.PATCHGATE_TOKEN }}";
 const APP_STEP: &str = include_str!("templates/app.yml");
+const AGENT_URL: &str =
+    "# agent-url: https://api.example.com/v1 # your agent calls $PATCHGATE_MODEL_URL in its place";
+const NO_SETUP: &str = "# setup: npm ci # the agent and the gates have no network";
 const NO_GATE: &str = "# gate: make test # must pass, or the patch is withheld";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -145,10 +148,10 @@ impl Setup<'_> {
             ));
         }
         Some(match (name, self.run) {
-            ("#install", Some(_)) => String::new(),
-            ("#install", None) => self.agent.install_step().into(),
+            ("#agent-url", Some(_)) => AGENT_URL.into(),
+            ("#agent-url", None) => String::new(),
             ("#run" | "#formatter" | "#refresh", Some(run)) => block("run", run),
-            ("#run", None) => self.agent.run_and_repair(),
+            ("#run", None) => format!("agent: {}", self.agent.name()),
             ("#formatter", None) => block(
                 "run",
                 self.formatter().unwrap_or("npx --yes prettier@3 --write ."),
@@ -158,6 +161,10 @@ impl Setup<'_> {
                 self.refresh().unwrap_or("npm update --package-lock-only"),
             ),
             ("#setup", _) => self.setup_steps(),
+            ("#toolchain", _) => self.toolchain().into(),
+            ("#setup-input", _) => self
+                .install()
+                .map_or(NO_SETUP.into(), |run| block("setup", run)),
             ("#gate" | "#given-gate", _) if !self.gates.is_empty() => {
                 block("gate", &self.gates.join("\n"))
             }
@@ -189,14 +196,26 @@ impl Setup<'_> {
         self.ecosystem.as_ref()?.gate.as_deref()
     }
 
-    fn setup_steps(&self) -> String {
-        let step = |run| format!("- name: {SETUP}\n{}", indented(&block("run", run), "  "));
+    fn toolchain(&self) -> &str {
         match (self.setup, &self.ecosystem) {
-            (Some(setup), _) => step(setup),
-            (None, Some(found)) => format!("{}{}", found.toolchain, step(&found.install)),
-            (None, None) => format!(
-                "# - name: {SETUP} # here, since a sandbox may have no network\n#   run: npm ci"
+            (None, Some(found)) => &found.toolchain,
+            _ => "",
+        }
+    }
+
+    fn install(&self) -> Option<&str> {
+        self.setup
+            .or_else(|| Some(&self.ecosystem.as_ref()?.install))
+    }
+
+    fn setup_steps(&self) -> String {
+        match self.install() {
+            Some(run) => format!(
+                "{}- name: {SETUP}\n{}",
+                self.toolchain(),
+                indented(&block("run", run), "  ")
             ),
+            None => format!("# - name: {SETUP}\n#   run: npm ci"),
         }
     }
 }

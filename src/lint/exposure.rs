@@ -21,6 +21,7 @@ const AGENT_PROGRAMS: &[&str] = &[
     "claude",
     "codex",
     "gemini",
+    "qwen",
     "copilot",
     "aider",
     "opencode",
@@ -30,6 +31,7 @@ const AGENT_PACKAGES: &[&str] = &[
     "@anthropic-ai/claude-code",
     "@openai/codex",
     "@google/gemini-cli",
+    "@qwen-code/qwen-code",
     "@github/copilot",
 ];
 /// These read the checkout and run none of it.
@@ -61,7 +63,11 @@ pub fn untrusted_step(
     for step in job.steps() {
         if let Some(uses) = step.get("uses") {
             let name = action_name(uses.text());
-            if AGENT_ACTIONS.contains(&name.as_str()) {
+            // A copy of our Action may have any name, so its inputs give it away.
+            let has = |input| step.at(&["with", input]).is_some();
+            if AGENT_ACTIONS.contains(&name.as_str())
+                || has("agent-key") && (has("agent") || has("run"))
+            {
                 return Some((uses.line, "an agent"));
             } else if name == "actions/checkout" {
                 has_pull_code |= checks_out_pull(jobs, index, step);

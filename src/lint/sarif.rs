@@ -35,6 +35,10 @@ const RULES: &[(&str, &str)] = &[
         "push-secret",
         "Branch code or an agent runs beside the push secret.",
     ),
+    (
+        "agent-key",
+        "An agent has no key, or its key is also used where no proxy keeps it.",
+    ),
     ("write-permission", "The untrusted job may write."),
     (
         "both-roles",

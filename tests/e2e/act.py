@@ -6,10 +6,20 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
-from conftest import BIN, PATCHGATE, PROJECT
+from conftest import BIN, PATCHGATE, PROJECT, TOOLS
+from model import KEY, Model
 
 ACTION = "example/patchgate@v1"
+KEY_NAMES = {
+    "codex": "CODEX_API_KEY",
+    "claude": "ANTHROPIC_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+    "qwen": "DASHSCOPE_API_KEY",
+}
+# Where machine.sh shows the test's folder and the tools, and the home of the job's user.
+SHARED, SHOWN_TOOLS, HOME = Path("/var/lib/shared"), Path("/var/lib/tools"), Path("/var/lib/job")
 
 
 def comment_event(repo, body="/fix spell five", user="owner"):
@@ -23,9 +33,10 @@ def approval_of(repo):
     return line
 
 
-def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", text=None, stored=None):
+def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", text=None, stored=None, hosted=False):
     """`init` has that command's arguments, and `edit` is for sed. A `text` is the workflow itself, and
-    `stored` is a folder that stands for what `init` writes.
+    `stored` is a folder that stands for what `init` writes. With `hosted`, the jobs run as a user with sudo,
+    on a machine of their own.
 
     Gives act's log, and whether every job passed.
     """
@@ -44,35 +55,68 @@ def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", t
     )
     if text:
         (home / f".github/workflows/{init[0]}.yml").write_text(text.replace("ACTION", ACTION))
-    # The templates set up a hosted runner with sudo, which must not touch this machine.
-    (root / "bin").mkdir(exist_ok=True)
-    shutil.copy(shutil.which("true"), root / "bin/sudo")
+    shutil.copytree(PROJECT / "tests/e2e/actions", root / "actions", dirs_exist_ok=True)
+    seen = SHARED if hosted else root
 
     texts = [path.read_text() for path in [PROJECT / "action.yml", *home.glob(".github/workflows/*")]]
     pins = set(re.findall(r"uses: (actions/([a-z]+)[a-z-]*@\w+)", "".join(texts)))
-    local = [f"{ACTION}={action}", *(f"{pin}={PROJECT}/tests/e2e/actions/{name}" for pin, name in pins)]
+    local = [f"{ACTION}={seen}/action", *(f"{pin}={seen}/actions/{name}" for pin, name in pins)]
     variables = repo.variables | {
-        "PATCHGATE_BINARY": PATCHGATE,
-        "ARTIFACT_STORE": root / "artifacts",
+        "PATCHGATE_BINARY": "/var/lib/patchgate" if hosted else PATCHGATE,
+        "ARTIFACT_STORE": seen / "artifacts",
         "GITHUB_RUN_ID": run_id,
     }
-    env = repo.place.env | {
-        "ACT_DISABLE_VERSION_CHECK": "1",
-        "DOCKER_HOST": f"unix://{root}/none.sock",
-        "PATH": f"{root}/bin:{repo.place.env['PATH']}",
-    }
-    # As on a hosted runner, RUNNER_TEMP is outside /tmp. Codex's sandbox does not start from there.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as jobs:
+    # As on a runner, no secret is in an argument list.
+    secrets = {"GITHUB_TOKEN": repo.gitea.tokens["actions"], "PATCHGATE_TOKEN": repo.gitea.tokens["bot"]}
+    secrets |= dict.fromkeys([*KEY_NAMES.values(), "AGENT_KEY"], KEY)
+    (root / "secrets").write_text("".join(f"{name}={value}\n" for name, value in secrets.items()))
+    (root / "secrets").chmod(0o600)
+    env = repo.place.env | {"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{seen}/none.sock"}
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        program, jobs = (SHOWN_TOOLS / "conda/bin", HOME / "jobs") if hosted else (BIN, Path(scratch))
         command = [
-            *f"{BIN}/act {event_name} -W .github/workflows/{file or init[0]}.yml -e {root}/event.json".split(),
+            *f"{program}/act {event_name} -W .github/workflows/{file or init[0]}.yml -e {seen}/event.json".split(),
             *f"-P ubuntu-latest=-self-hosted --container-daemon-socket - --action-cache-path {jobs}".split(),
-            *["--action-offline-mode", "--no-cache-server", "--no-skip-checkout"],
-            f"--secret=GITHUB_TOKEN={repo.gitea.tokens['actions']}",
-            f"--secret=PATCHGATE_TOKEN={repo.gitea.tokens['bot']}",
+            *["--action-offline-mode", "--no-cache-server", "--no-skip-checkout", f"--secret-file={seen}/secrets"],
             *(f"--local-repository={mapping}" for mapping in local),
             *(f"--env={name}={value}" for name, value in variables.items()),
             *flags,
         ]
-        done = subprocess.run(command, cwd=home, env=env, text=True, capture_output=True, check=False)
+        if hosted:
+            done = on_machine(repo.place, f"cd {seen}/workflows; {shlex.join(command)}", env)
+        else:
+            done = subprocess.run(command, cwd=home, env=env, text=True, capture_output=True, check=False)
     print(done.stdout, done.stderr)
     return done.stdout + done.stderr, done.returncode == 0
+
+
+def on_machine(place, script, env=None):
+    """Runs a script as the job's user of machine.sh, to whom the test's folder belongs meanwhile."""
+    registry = subprocess.check_output(["npm", "config", "get", "registry"], text=True).strip()
+    # .ci/run has filled the cache, so the Action installs each agent offline.
+    npm = {"npm_config_update_notifier": "false", "npm_config_offline": "true", "npm_config_registry": registry}
+    command = ["timeout", "240", "bash", PROJECT / "tests/e2e/machine.sh", place.root, PATCHGATE, script]
+    env = (env or place.env) | npm | {"TOOLS": str(TOOLS)}
+    return subprocess.run(command, env=env, text=True, capture_output=True, check=False)
+
+
+def with_inputs(command, inputs):
+    """An `edit` that adds inputs of one line each to the step with that command."""
+    lines = "".join(f"\n          {name}: {json.dumps(value)}" for name, value in inputs.items())
+    escaped = re.sub(r"[\\&/]", r"\\\g<0>", lines).replace("\n", "\\n").replace("'", r"\x27")
+    return f"s/^ *command: {command}$/&{escaped}/;"
+
+
+def run_agent(repo, agent, steps, event_name, event, template="review-address", init=(), inputs=None, **options):
+    """Runs the workflow of `init --agent` with the real agent, whose model takes `steps` as in model.py.
+
+    `init` has more flags, `inputs` are added to execute, and the other options are those of `act`.
+    Gives the model, with what it was sent; act's log; and whether every job passed.
+    """
+    with Model(steps) as model:
+        url = model.url + ("/v1" if agent in ("codex", "qwen") else "")
+        edit = with_inputs("execute", {"agent-url": url} | (inputs or {})) + options.pop("edit", "")
+        log, passed = act(
+            repo, [template, "--agent", agent, *init], event_name, event, edit=edit, hosted=True, **options
+        )
+    return model, log, passed

@@ -8,6 +8,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.error
@@ -193,3 +194,22 @@ def place(tmp_path):
 @pytest.fixture
 def repo(gitea, place):
     return Repository(gitea, place)
+
+
+@pytest.fixture
+def second_host():
+    """A host of the test's own, in another network namespace, and a stand-in for the resolver on loopback."""
+    serve = """import socket, sys
+server = socket.create_server(("::", 80), family=socket.AF_INET6, dualstack_ipv6=True)
+print(flush=True)
+sys.stdin.read()"""
+    command = ["unshare", "--net", sys.executable, "-c", serve]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes) as host, socket.create_server(("127.0.0.53", 53)):
+        host.stdout.readline()
+        script = f"""ip link add near type veth peer name far netns {host.pid}
+            up() {{ $1 ip addr add 192.0.2.$3/24 dev $2; $1 ip addr add 2001:db8::$3/64 dev $2 nodad; $1 ip link set $2 up; }}
+            up env near 1; up 'nsenter -n -t {host.pid}' far 2"""
+        subprocess.run(["bash", "-ec", script], check=True)
+        yield
+        subprocess.run(["ip", "link", "delete", "near"], check=True)

@@ -142,3 +142,56 @@ fn execute_gets_no_credential_and_names_one_that_it_was_given() {
     let credential = Regex::new(r"(?i).*(token|signing-key|secrets|toJSON).*").unwrap();
     assert_eq!(credential.find(&all), None);
 }
+
+#[test]
+fn a_bad_input_for_an_agent_is_named_before_anything_runs() {
+    const KEY: &str = "a-dummy-key";
+    let world = World::new("");
+    let good = [
+        ("PGATE_AGENT", "claude"),
+        ("PGATE_AGENT_KEY", KEY),
+        ("PGATE_TASK", "task.md"),
+    ];
+    let own =
+        |more: (&'static str, &'static str)| vec![("PGATE_AGENT", ""), ("PGATE_RUN", "x"), more];
+    for (bad, cause) in [
+        (
+            vec![("PGATE_AGENT", "aider")],
+            "takes codex, claude, gemini or qwen",
+        ),
+        (vec![("PGATE_AGENT", "")], "needs a command"),
+        (vec![("PGATE_RUN", "x")], "both name the command"),
+        (vec![("PGATE_TASK", "false")], "has no task"),
+        (vec![("PGATE_AGENT_KEY", "\n")], "\"agent-key\" is empty"),
+        (
+            vec![("PGATE_AGENT_KEY", "\"a-dummy-key\"")],
+            "a character that no key has",
+        ),
+        (
+            vec![("PGATE_AGENT_URL", "http://gateway.invalid")],
+            "Plain http",
+        ),
+        (
+            vec![("PGATE_AGENT_URL", "https://gateway.invalid/;")],
+            "takes https://HOST/PATH",
+        ),
+        (vec![("PGATE_NETWORK", "on")], "takes closed or open"),
+        (vec![("PGATE_ISOLATION", "false")], "takes on or off"),
+        (vec![("PGATE_MAX_COST", "0.0")], "dollars above zero"),
+        (vec![("PGATE_MAX_TURNS", "1.5")], "a whole number"),
+        (
+            vec![("PGATE_GATE", "KEY=a-dummy-key make")],
+            "Another input holds",
+        ),
+        (own(("PGATE_MODEL", "m")), "needs \"agent\""),
+        (own(("PGATE_AGENT_URL", "")), "needs \"agent-url\""),
+    ] {
+        run(&world, "execute", &[&good[..], &bad].concat())
+            .exits(2)
+            .says(cause)
+            .never_says(KEY);
+    }
+    run(&world, "plan", &[("PGATE_SETUP", "make")])
+        .exits(2)
+        .says("\"setup\" is for execute alone");
+}

@@ -498,30 +498,66 @@ fn hand_written_and_reusable_workflows() {
 }
 
 #[test]
-fn an_agent_is_installed_pinned_before_the_checkout_and_without_its_key() {
-    let pin = regex::Regex::new(r"npm install .*@\d+\.\d+\.\d+\n").unwrap();
-    for (agent, key) in [("codex", "CODEX_API_KEY"), ("claude", "ANTHROPIC_API_KEY")] {
-        let world = World::new("");
-        let init = format!("patchgate init --agent {agent} --setup 'make deps'; patchgate lint");
-        let run = world.run(&init);
+fn each_agent_is_an_input_with_its_key_and_its_set_up() {
+    for (agent, key) in [
+        ("codex", "CODEX_API_KEY"),
+        ("claude", "ANTHROPIC_API_KEY"),
+        ("gemini", "GEMINI_API_KEY"),
+        ("qwen", "DASHSCOPE_API_KEY"),
+    ] {
+        let world = World::new("touch go.mod");
+        let run = world.run(&format!("patchgate init --agent {agent}; patchgate lint"));
         run.exits(0)
             .says(&format!("gh secret set {key}"))
             .says("0 warnings");
         for name in ["review-address", "issue-autofix"] {
             let workflow = world.read(&format!("repo/.github/workflows/{name}.yml"));
-            let secret = format!("secrets.{key}");
             let parts = [
-                "npm install",
-                "actions/checkout",
-                "make deps",
-                &secret,
-                "repair:",
+                "fetch-depth: 0",
+                "actions/setup-go",
+                "command: execute",
+                &format!("agent: {agent}\n"),
+                &format!("agent-key: ${{{{ secrets.{key} }}}}\n"),
+                "setup: |",
+                "go mod download",
             ];
             let places = parts.map(|part| workflow.find(part).expect(part));
-            assert!(places.is_sorted() && pin.is_match(&workflow), "{workflow}");
-            assert!(!workflow.contains("npx"), "{workflow}");
+            assert!(
+                places.is_sorted() && !workflow.contains(" run:"),
+                "{workflow}"
+            );
         }
     }
+}
+
+#[test]
+fn the_agents_inputs_belong_to_execute_and_its_key_to_one_of_them() {
+    const KEY: &str = "${{ secrets.CODEX_API_KEY }}";
+    let world = world();
+    let found = |level, change: &dyn Fn(&str) -> String| {
+        Vec::from_iter(rules(&mutated(&world, "review-address", change), level))
+    };
+    for input in ["agent: codex", "setup: make", &format!("agent-key: {KEY}")] {
+        let line = format!("          {input}\n");
+        let in_publish = |text: &str| insert(text, "publish", "command: publish\n", &line);
+        assert_eq!(found("error", &in_publish), ["both-roles"]);
+    }
+    let without_key = |text: &str| text.replace("agent-key:", "# agent-key:");
+    assert_eq!(found("error", &without_key), ["agent-key"]);
+    assert_eq!(
+        found("error", &|text| text.replace(KEY, PUSH_SECRET)),
+        ["push-secret"]
+    );
+    let variable = format!("    env:\n      KEY: {KEY}\n");
+    let in_variable = |text: &str| insert(text, "execute", "needs: plan\n", &variable);
+    assert_eq!(found("warn", &in_variable), ["agent-key"]);
+
+    let copy = format!(
+        "on: push\njobs:\n  fix:\n    runs-on: ubuntu-latest\n    steps:\n      - uses: acme/copy@v1\n        \
+         with: {{ agent: qwen, agent-key: '{KEY}', token: '{PUSH_SECRET}' }}\n"
+    );
+    world.write("repo/.github/workflows/copy.yml", copy);
+    lint(&world).exits(1).says("an agent");
 }
 
 #[test]
@@ -533,7 +569,8 @@ fn init_says_what_it_cannot_do_itself() {
         .never_says("not the root");
     let workflow = world.read("repo/.github/workflows/review-address.yml");
     assert!(
-        workflow.contains("# secret: AGENT_KEY") && workflow.contains("task: true"),
+        workflow.contains("# agent-key: ${{ secrets.AGENT_KEY }}")
+            && workflow.contains("task: true"),
         "{workflow}"
     );
     world

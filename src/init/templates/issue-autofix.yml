@@ -56,23 +56,22 @@ jobs:
     permissions:
       contents: read
     steps:
-      #install
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: ${{ needs.plan.outputs.base }}
+          fetch-depth: 0 # for the agent to compare with the base branch, and to merge it
           persist-credentials: false
-      #setup
+      #toolchain
       - uses: ACTION
-        env: #key
-          AGENT_KEY: ${{ secrets.AGENT_KEY }} #key
         with:
           command: execute
           plan: ${{ needs.plan.outputs.plan }}
           task: true
-          earlier-edits: leave-out
           timeout: 50m
-          secret: AGENT_KEY #key
           #run
+          agent-key: ${{ secrets.AGENT_KEY }} #key
+          #agent-url
+          #setup-input
           #gate
 
   # Trusted: judges the patch by itself, pushes, and reports. It does so even when execute failed.

@@ -1,5 +1,6 @@
 //! The contract between the jobs: who holds what, and who listens to whom.
 
+mod agent;
 mod others;
 mod split_job;
 
@@ -209,6 +210,7 @@ impl<'a> Contract<'a> {
                 }
             }
             self.check_unknown_actions(index);
+            self.check_agent_inputs(index);
             if trusted {
                 self.check_trusted(index);
             }
