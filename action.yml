@@ -38,7 +38,7 @@ inputs:
   model:
     description: "execute: the agent's model."
   max-cost:
-    description: "execute: the US dollars that claude may spend in the command, and in each repair. By default, 10."
+    description: "execute: the US dollars that claude may spend before it stops. By default, 10."
   max-turns:
     description: "execute: the turns that claude, gemini or qwen may take. By default, 200."
   network:

@@ -16,7 +16,7 @@ verb_check() {
   local pair needed=(nginx:nginx setpriv:util-linux unshare:util-linux nsenter:util-linux useradd:passwd pgrep:procps)
   [ "$1" = open ] || needed+=(nft:nftables)
   for pair in "${needed[@]}"; do
-    command -v "${pair%:*}" > /dev/null || refuse "${pair%:*} is missing. Install the package ${pair#*:} in an earlier step"
+    [ -x "$(command -v "${pair%:*}")" ] || refuse "${pair%:*} is missing. Install the package ${pair#*:} in an earlier step"
   done
   unshare --mount true || refuse 'root may not make a mount namespace, as in a container. Run the job on the machine itself'
   [ "$1" = open ] || nft list tables > /dev/null || refuse 'root may not use nftables. Run the job on the machine itself'
@@ -73,7 +73,7 @@ verb_mount() {
   umount --lazy "$real"
 
   # A namespace lasts as long as a process is in it.
-  sleep infinity < /dev/null &> /dev/null &
+  sleep infinity &> /dev/null &
   echo $! > "$box/private/view.pid"
 }
 

@@ -13,6 +13,6 @@ answer='last.structured_result // ([.[] | select(.type == "assistant") | .messag
 # It exits 1 when the model ends in plain text.
 is_no_failure='last.error.message // "" | startswith("Model produced plain text")'
 
-# In safe mode, the branch's settings are not read.
+# In safe mode, the branch's settings are not obeyed.
 run_agent "$modules/.bin/qwen" --auth-type openai --safe-mode --yolo --output-format stream-json \
   --json-schema "@$PATCHGATE_ANSWER_SCHEMA" --max-session-turns "$PATCHGATE_MAX_TURNS" ${resume:+--continue}

@@ -37,6 +37,8 @@ install_agent() {
 complete_arguments() {
   if [ -n "$agent" ]; then
     [ -n "$has_repair" ] || options+=("--repair=bash $(printf %q "$1/$agent.sh") repair")
+    # Qwen Code rewrites this file into its newest form, even in safe mode.
+    [ "$agent" != qwen ] || options+=(--leave-out=.qwen/settings.json)
     arguments+=(-- bash "$1/$agent.sh")
   fi
   arguments=(execute ${options[@]+"${options[@]}"} "${arguments[@]:1}")

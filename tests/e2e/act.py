@@ -85,6 +85,9 @@ def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", t
         if hosted:
             done = on_machine(repo.place, f"cd {seen}/workflows; {shlex.join(command)}", env)
         else:
+            # An agent's isolation would change the real machine, so here sudo fails.
+            shutil.copy(shutil.which("false"), f"{scratch}/sudo")
+            env["PATH"] = f"{scratch}:{env['PATH']}"
             done = subprocess.run(command, cwd=home, env=env, text=True, capture_output=True, check=False)
     print(done.stdout, done.stderr)
     return done.stdout + done.stderr, done.returncode == 0

@@ -35,7 +35,7 @@ def execute(place, script="bash $action/run.sh || echo exit $?", end=END, before
     start = """action=$PWD/action; . ./inputs; cp -R work ~; mkdir -p ~/temp/artifact; cd ~/work
         export GITHUB_WORKSPACE=$PWD RUNNER_TEMP=~/temp GITHUB_OUTPUT=~/output
         export PGATE_BINARY=/var/lib/patchgate PGATE_FOLDER=~/temp/artifact"""
-    done = on_machine(place, "\n".join([start, before, script, end]))
+    done = on_machine(place, f"{start}\n{before}\n{script}\n{end}")
     print(done.stdout, done.stderr)
     assert done.returncode == 0
     return done.stdout + done.stderr
@@ -78,7 +78,9 @@ def test_the_set_up_hands_on_variables_and_has_no_secret_no_model_and_no_workflo
     setup = """echo "setup has [$OTHER$PATCHGATE_MODEL_URL$COPY]"; pgrep nginx || echo no proxy yet
         printf '::error::a\\r::error::b ##[error]c\\n'
         printf 'ONE=1\\nTWO<<END\\n2\\nEND\\n' >> "$GITHUB_ENV"; echo /a/tool >> "$GITHUB_PATH" """
-    run = 'echo "run has $ONE $TWO ${PATH%%:*} ${#OTHER} [$COPY$ACTIONS_RUNTIME_TOKEN] [$(ls /run)]"'
+    run = (
+        'echo "run has $ONE $TWO ${PATH%%:*} ${#OTHER} [$COPY$ACTIONS_RUNTIME_TOKEN] [$(find /run -name docker.sock)]"'
+    )
     before = (
         'export OTHER=another-secret COPY="a $PGATE_AGENT_KEY" ACTIONS_RUNTIME_TOKEN=x; sudo touch /run/docker.sock'
     )
