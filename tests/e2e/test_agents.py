@@ -70,7 +70,7 @@ chmod +x ~/.local/bin/installed; echo "PATCHGATE_USAGE=$HOME/usage.jsonl" >> "$G
     assert "Please spell out 5" in requests[0]
     assert all(text in requests[1] for text in ["the toolchain works", "the set-up lasts", "it listens"])
     assert findings(log) == {"command": NOTHING}
-    assert "Please spell out 5" in requests[2] and "A first try." in requests[2]
+    assert "Please spell out 5" in requests[2] and "bash probe command" in requests[2]
     assert not any("STRANGER" in request or KEY in request for request in requests)
     tip = repo.fetch("feature")
     assert repo.place.sh(f"git show --numstat --format='%P %s' {tip}") == f"{head} fix: spell five\n\n1\t1\tsrc/a"

@@ -167,3 +167,21 @@ def test_an_agent_that_needs_a_newer_node_says_so(place):
     before = "printf '#!/bin/sh\\necho 20' > /opt/open/node; chmod +x /opt/open/node"
     log = execute(place, before=before, end="", agent="qwen", task="/var/lib/shared/task")
     assert "qwen needs Node.js 22 or newer" in log and "exit 2" in log
+
+
+def test_without_a_key_the_set_up_runs_as_the_jobs_user_and_its_edits_stay_out(place):
+    setup = 'echo set-up >> a; touch ~/kept; echo ONE=1 >> "$GITHUB_ENV"'
+    run = 'test -e ~/kept; echo "$(id -un) has $ONE" > b'
+    end = 'cp -R "$PGATE_FOLDER" /var/lib/shared'
+    log = execute(place, end=end, agent_key="", agent_url="", setup=setup, run=run)
+    patch = (place.root / "artifact/fix.patch").read_text()
+    assert "+job has 1" in patch and "set-up" not in patch and "::warning" not in log
+
+
+def test_a_rust_project_can_add_to_its_own_copy_of_the_toolchain(place):
+    (place.work / "Cargo.toml").touch()
+    before = "mkdir ~/.rustup; echo stable > ~/.rustup/toolchain"
+    log = execute(
+        place, before=before, setup='echo rustfmt >> "$RUSTUP_HOME/toolchain"', run='xargs < "$RUSTUP_HOME/toolchain"'
+    )
+    assert "| stable rustfmt" in log
