@@ -47,7 +47,7 @@ def test_a_review_in_and_a_repaired_fix_and_a_reply_out(repo, agent, second_host
         Words("I spelled it out."),
     ]
     setup = """echo setup >> notes; printf '#!/bin/sh\\necho the set-up lasts' > ~/.local/bin/installed
-chmod +x ~/.local/bin/installed; echo "PATCHGATE_USAGE=$HOME/usage.jsonl" >> "$GITHUB_ENV"
+chmod +x ~/.local/bin/installed
 """
     gate = 'grep -x five src/a; installed; test ! -e ~/trap; sed "s/^/used /" "$(cat ~/usage)"'
     with Model(steps) as other:
