@@ -123,6 +123,8 @@ inputs:
     description: "execute: What to do with a file that the policy refuses [default: keep] [possible values: keep, leave-out]."
   on-unpushable:
     description: "plan, publish: What to do when the fix cannot be pushed to its pull request [default: fail] [possible values: fail, suggest]."
+  only-auto:
+    description: "plan: Start a round only for an open command or after `/fix auto`, as under workflow_run [default: false]."
   policy:
     description: "plan, execute, publish, check: Use this policy instead of .github/patchgate.toml on the default branch. lint: The policy with the exceptions [default: the .github/patchgate.toml beside the workflows]."
   pr:
@@ -347,6 +349,7 @@ runs:
         PGATE_ON_OUTDATED: ${{ inputs.on-outdated }}
         PGATE_ON_REFUSED: ${{ inputs.on-refused }}
         PGATE_ON_UNPUSHABLE: ${{ inputs.on-unpushable }}
+        PGATE_ONLY_AUTO: ${{ inputs.only-auto }}
         PGATE_POLICY: ${{ inputs.policy }}
         PGATE_PR: ${{ inputs.pr }}
         PGATE_PROFILE: ${{ inputs.profile }}

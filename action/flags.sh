@@ -2,4 +2,4 @@
 # shellcheck shell=bash disable=SC2034
 value_flags=(actor approve author base base-branch bot-login branch cleanup comment earlier-edits format gate-timeout http-timeout issue max-net-lines max-wait merge message on-moved on-outdated on-refused on-unpushable policy pr profile remote repair repair-attempts repository scope sign timeout title)
 list_flags=(allow gate grant label leave-out ok-exit reviewer secret)
-switch_flags=(create draft dry-run force-git-safety keep-home new-pr verbose)
+switch_flags=(create draft dry-run force-git-safety keep-home new-pr only-auto verbose)

@@ -490,7 +490,7 @@ _patchgate() {
             return 0
             ;;
         patchgate__subcmd__plan)
-            opts="-h --pr --issue --new-pr --repository --actor --approve --task --merge --branch --title --base-branch --draft --label --reviewer --on-moved --on-unpushable --on-outdated --artifact-name --sign --comment --format --policy --profile --allow --grant --max-net-lines --message --author --server-url --api-url --graphql-url --bot-login --http-timeout --max-wait --verbose --help"
+            opts="-h --pr --issue --new-pr --repository --actor --approve --task --only-auto --merge --branch --title --base-branch --draft --label --reviewer --on-moved --on-unpushable --on-outdated --artifact-name --sign --comment --format --policy --profile --allow --grant --max-net-lines --message --author --server-url --api-url --graphql-url --bot-login --http-timeout --max-wait --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

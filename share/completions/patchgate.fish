@@ -79,6 +79,7 @@ complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l bot-login -
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l http-timeout -d 'How long a server may stay silent' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l max-wait -d 'How long one request may wait for rate limits and a busy server' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l new-pr -d 'Plan a pull request without an issue, from --branch. A later run refreshes it'
+complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l only-auto -d 'Start a round only for an open command or after `/fix auto`, as under workflow_run'
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l draft -d 'For a new pull request: open it as a draft'
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -l verbose -d 'Log each request with its time and size, on standard error'
 complete -c patchgate -n "__fish_patchgate_using_subcommand plan" -s h -l help -d 'Print help (see more with \'--help\')'

@@ -20,6 +20,7 @@ mod redact;
 mod reporter;
 mod server;
 mod task;
+mod teller;
 
 use std::process::ExitCode;
 

@@ -9,21 +9,19 @@ use patchgate_core::plan::{Delivery, Destination, Home, IssueNumber, MergeChoice
 use patchgate_core::text;
 use patchgate_forge::effects::perform;
 use patchgate_forge::observe::{Observer, Wanted};
-use patchgate_forge::server::Server;
 use patchgate_round::decide::{self, Decision, Request};
-use patchgate_round::ledger::CommentMode;
-use patchgate_round::observed::Found;
 use patchgate_round::report::{Inputs, inert};
-use patchgate_round::run::{Ending, Outcome, Run, Told};
+use patchgate_round::run::Told;
 use patchgate_round::trigger::{Topic, Trigger};
-use patchgate_round::variables::TOKEN_VARIABLE;
 
 use super::flags::{CommentFlag, DeliveryFlags, Format, RuleFlags, checked, run_id};
 use super::known::Known;
 use super::reporter::Reporter;
 use super::server::{ServerFlags, request_log};
 use super::task;
+use super::teller::Teller;
 use crate::files;
+use crate::lint::yaml;
 use crate::output::{actions, console};
 
 const DEFAULT_BRANCH: &str = "autofix/issue-{number}";
@@ -54,6 +52,10 @@ pub struct Args {
     /// Collect the feedback that an agent should act on into this file, for `execute --task`
     #[arg(long, value_name = "FILE")]
     task: Option<PathBuf>,
+    /// Start a round only for an open command or after `/fix auto`, as under workflow_run
+    #[arg(long, requires = "task")]
+    only_auto: bool,
+
     /// Plan a merge round: with the base branch's `tip`, only `if-conflicts`, or with a commit of it
     #[arg(long, value_name = "WHAT", num_args = 0..=1, default_missing_value = "tip", value_parser = merge_choice)]
     merge: Option<MergeChoice>,
@@ -109,109 +111,63 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
     let server = args
         .server
         .forge(&args.repository, request.delivery.may_suggest, log)?;
+    let workflow = own_workflow();
     let observer = Observer {
         readers: server.readers(),
         request: &request,
+        workflow: workflow.as_deref(),
+        wakers_in,
     };
-
     let teller = Teller {
         reporter: args.reporter(),
         server: &server,
         request: &request,
         trigger: &trigger,
+        scanner: known.plain_scanner()?,
     };
-    let plain = known.plain_scanner()?;
-    let stop = |cause, found: Option<(IssueNumber, bool)>| {
-        let conversation = found.map(|(number, _)| request.home.clone().conversation(number));
-        let inputs = Inputs {
-            conversation: conversation.as_ref(),
-            ..Inputs::unknown(&plain)
-        };
-        match found {
-            Some((_, true)) => idle_for_a_stranger(),
-            _ => teller.stop(cause, &inputs),
-        }
-    };
-    let about = |found: &Found| Some((found.place.number()?, found.is_by_a_stranger));
 
     let found = match console::with_progress("Planning", || observer.find(&trigger, wanted)) {
-        Err(Error::Stop(cause)) => {
-            // The push token may be what failed. The comment token can still find whom to tell.
-            let readers = observer.readers.without_push_token();
-            let found = readers
-                .filter(|_| matches!(cause, Stop::Failed(_)) && request.comment != CommentMode::Off)
-                .and_then(|readers| {
-                    Observer {
-                        readers,
-                        ..observer
-                    }
-                    .find(&trigger, wanted)
-                    .ok()
-                });
-            let missing = found
-                .as_ref()
-                .and_then(|found| found.push_access.clone().err());
-            let cause = match missing {
-                Some(missing) if files::variable(TOKEN_VARIABLE).is_none() => missing,
-                _ => cause,
-            };
-            return stop(cause, found.as_ref().and_then(about));
-        }
+        Err(Error::Stop(cause)) => return teller.stop_unfound(cause, observer, wanted),
         other => other?,
     };
-    let about = about(&found);
+    let number = found.place.number();
+    let is_by_a_stranger = found.is_by_a_stranger;
+    let observed = console::with_progress("Planning", || {
+        decide::admit(&request, &trigger, &found)?;
+        observer.observe(&trigger, found)
+    });
+    let (observed, mut store) = match observed {
+        Err(Error::Stop(cause)) => return teller.stop_early(cause, number, is_by_a_stranger),
+        other => other?,
+    };
+    let read_evidence = |checks: &[&_]| observer.evidence(checks);
     let decided = console::with_progress("Planning", || {
-        observe_and_decide(&observer, &trigger, found)
+        decide::decide(&request, &trigger, &observed, &mut store, &read_evidence)
     });
     match decided {
-        Err(Error::Stop(cause)) => stop(cause, about),
+        // On an issue, a plan can stop before it has looked for work.
+        Err(Error::Stop(cause)) if observed.place.pull().is_none() => {
+            teller.stop_early(cause, number, is_by_a_stranger)
+        }
+        Err(Error::Stop(cause)) => teller.stop_on(cause, number),
         other => args.act(other?, &teller),
     }
 }
 
-/// Whatever stopped the plan, a run that an outsider woke is green and says nothing.
-fn idle_for_a_stranger() -> Result<u8, Error> {
-    actions::set_outputs(&[("has-work", false.to_string())])?;
-    task::tell(false, "Only somebody with write access can ask for a fix.")?;
-    Ok(0)
+/// From `OWNER/NAME/PATH@REF`.
+fn own_workflow() -> Option<String> {
+    let reference = files::variable("GITHUB_WORKFLOW_REF")?;
+    let (path, _) = reference.splitn(3, '/').nth(2)?.split_once('@')?;
+    Some(path.into())
 }
 
-/// Tells the runner and the conversation why there is no plan.
-struct Teller<'a> {
-    reporter: Reporter,
-    server: &'a Server,
-    request: &'a Request,
-    trigger: &'a Trigger,
-}
-
-impl Teller<'_> {
-    /// Gives the exit code.
-    fn stop(&self, stop: Stop, inputs: &Inputs) -> Result<u8, Error> {
-        let mut run = Run::from(Ending::stopped(stop, None, &self.request.delivery));
-        if run.outcome() == Outcome::Skipped {
-            actions::set_outputs(&[("has-work", false.to_string())])?;
-        }
-        let notice = decide::notice(self.request, self.trigger, &run, inputs);
-        perform(self.server, notice, &mut run.told, &mut run.warnings);
-        Ok(self.reporter.report(&run, inputs))
-    }
-}
-
-fn observe_and_decide(
-    observer: &Observer,
-    trigger: &Trigger,
-    found: Found,
-) -> Result<Decision, Error> {
-    decide::admit(observer.request, &found)?;
-    let (observed, mut store) = observer.observe(trigger, found)?;
-    let read_evidence = |checks: &[&_]| observer.evidence(checks);
-    decide::decide(
-        observer.request,
-        trigger,
-        &observed,
-        &mut store,
-        &read_evidence,
-    )
+fn wakers_in(workflow: &str) -> Vec<String> {
+    let workflow = yaml::parse(workflow).ok();
+    let list = workflow
+        .as_ref()
+        .and_then(|root| root.at(&["on", "workflow_run", "workflows"]));
+    let names = list.into_iter().flat_map(|list| list.names());
+    names.map(str::to_owned).collect()
 }
 
 impl Args {
@@ -285,6 +241,8 @@ impl Args {
     fn trigger(&self) -> Result<Trigger, UsageError> {
         match (read_event(), self.topic()) {
             _ if self.new_pr => Ok(Trigger::Other),
+            // A run's end chooses nothing, and must not pass for a scan either.
+            (Ok(ended @ Trigger::RunEnded(_)), _) if self.task.is_some() => Ok(ended),
             (Ok(trigger), Some(topic)) => Ok(trigger.for_number(topic.number())),
             (Ok(trigger), None) => Ok(trigger),
             // Only a task needs more of the event than the number.
@@ -301,7 +259,12 @@ impl Args {
         let cause = match (self.topic().or(trigger.act().map(|act| act.topic)), trigger) {
             _ if self.new_pr => return Ok(Wanted::Standing),
             (Some(topic), _) => return Ok(Wanted::Topic(topic)),
-            (None, Trigger::RunEnded(run)) => return Ok(Wanted::PullOf(run)),
+            (None, Trigger::RunEnded(run)) => {
+                return Ok(match run.reviewed_pull().filter(|_| self.task.is_some()) {
+                    Some(number) => Wanted::Topic(Topic::Pull(number)),
+                    None => Wanted::PullOf(run),
+                });
+            }
             (None, Trigger::Terminal) => {
                 "there is no Actions event to plan for (GITHUB_EVENT_PATH)"
             }
@@ -331,6 +294,7 @@ impl Args {
             }),
             merge: self.merge,
             wants_task: self.task.is_some(),
+            only_auto: self.only_auto,
             comment: self.comment().into(),
             branch: self.branch.as_deref().unwrap_or(DEFAULT_BRANCH).into(),
             base_branch: self.base_branch.clone(),

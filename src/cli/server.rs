@@ -1,7 +1,7 @@
 //! The flags that say where the forge is, and the client that is made from them.
 
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use patchgate_core::error::{Error, UsageError};
@@ -62,7 +62,7 @@ impl ServerFlags {
     }
 
     /// A client that gives the token to `origins` alone.
-    pub fn net(&self, origins: Vec<Url>, log: Option<RequestLog>) -> Result<Rc<Net>, Error> {
+    pub fn net(&self, origins: Vec<Url>, log: Option<RequestLog>) -> Result<Arc<Net>, Error> {
         self.net_with(TOKEN_VARIABLE, origins, log)
     }
 
@@ -71,7 +71,7 @@ impl ServerFlags {
         token_variable: &'static str,
         origins: Vec<Url>,
         log: Option<RequestLog>,
-    ) -> Result<Rc<Net>, Error> {
+    ) -> Result<Arc<Net>, Error> {
         let token = variable(token_variable).map(|value| Token::new(token_variable, &value));
         let settings = NetSettings {
             token: token.transpose()?,
@@ -82,10 +82,10 @@ impl ServerFlags {
             ca_bundle: variable("GIT_SSL_CAINFO").map(PathBuf::from),
             log,
         };
-        Ok(Rc::new(Net::new(origins, settings)?))
+        Ok(Arc::new(Net::new(origins, settings)?))
     }
 
-    pub fn api(&self, net: Rc<Net>, repository: RepoName) -> Result<Api, Error> {
+    pub fn api(&self, net: Arc<Net>, repository: RepoName) -> Result<Api, Error> {
         Ok(Api::new(
             net,
             self.addresses()?,
@@ -126,7 +126,7 @@ pub fn request_log(verbose: bool, known: &Known) -> Result<Option<RequestLog>, U
         return Ok(None);
     }
     let scanner = known.plain_scanner()?;
-    Ok(Some(Rc::new(move |line| {
+    Ok(Some(Arc::new(move |line| {
         console::err(&format!("request: {}\n", inert::line(&scanner.mask(line))));
     })))
 }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use std::thread;
 
 use patchgate_core::error::Failure;
 use patchgate_core::finding::Cause;
@@ -15,6 +16,7 @@ use crate::ref_update::RefWriter;
 use crate::remote::{Remote, RemoteWriter};
 use crate::repository::Repository;
 use crate::server::{ForgeReader, PullFilter, Server};
+use crate::together::result;
 
 /// The repositories of a pull request or an issue on its forge.
 pub(crate) struct Remotes {
@@ -32,7 +34,7 @@ impl Remotes {
         let api = reader.api();
         Self {
             upstream: Rc::new(api.remote(reader.name(), expected)),
-            fork: fork.map(|fork| Rc::new(api.remote(fork, None))),
+            fork: fork.map(|fork| Rc::new(api.remote(fork, expected))),
         }
     }
 
@@ -163,31 +165,34 @@ impl Connection {
     }
 
     pub(crate) fn live_state(&self, destination: &Destination) -> Result<LiveState<'_>, Failure> {
-        let refs = self.refs(destination)?;
-        let conversation = self.conversation(destination)?;
-        // A fork's rules are its owner's to enforce.
-        let requires_review = match (destination, &self.server) {
-            (
-                Destination::PullRequest {
-                    branch, fork: None, ..
-                },
-                Some(server),
-            ) => server.reader().requires_review(branch)?,
-            _ => false,
+        let (Some(server), Some(branch)) = (self.server.as_deref(), destination.branch()) else {
+            return Ok(LiveState {
+                refs: self.refs(destination)?,
+                conversation: None,
+                closed: Vec::new(),
+                requires_review: false,
+            });
         };
-        let mut closed = Vec::new();
-        if let (Some(server), Some(branch)) = (&self.server, destination.branch())
-            && destination.opens_pull_request()
-        {
-            let reader = server.reader();
-            let pulls = reader.pulls_from(reader.current_name()?, branch, PullFilter::All)?;
-            closed = conversation::closed(&pulls);
-        }
-        Ok(LiveState {
-            refs,
-            conversation,
-            closed,
-            requires_review,
+        let reader = server.reader();
+        // A fork's rules are its owner's to enforce.
+        let is_own_pull = matches!(destination, Destination::PullRequest { fork: None, .. });
+        let pulls = || reader.pulls_from(reader.current_name()?, branch, PullFilter::All);
+        thread::scope(|scope| {
+            let conversation = scope.spawn(|| conversation_of(server, destination));
+            let rules = scope.spawn(|| is_own_pull.then(|| reader.requires_review(branch)));
+            let pulls = scope.spawn(|| destination.opens_pull_request().then(pulls));
+            // The comment will need this. If it fails now, it is asked again then.
+            scope.spawn(|| {
+                destination
+                    .conversation()
+                    .map(|_| server.commenter().viewer())
+            });
+            Ok(LiveState {
+                refs: self.refs(destination)?,
+                conversation: result(conversation)?,
+                requires_review: result(rules).transpose()?.unwrap_or(false),
+                closed: conversation::closed(&result(pulls).transpose()?.unwrap_or_default()),
+            })
         })
     }
 
@@ -196,12 +201,22 @@ impl Connection {
         &self,
         destination: &Destination,
     ) -> Result<Option<ConversationState>, Failure> {
-        let (Some(on), Some(server)) = (destination.conversation(), &self.server) else {
-            return Ok(None);
-        };
-        Ok(Some(match destination.issue() {
-            Some(number) => server.reader().issue(number)?.state(number),
-            None => server.reader().pull(on.number)?.state(),
-        }))
+        match &self.server {
+            Some(server) => conversation_of(server, destination),
+            None => Ok(None),
+        }
     }
+}
+
+fn conversation_of(
+    server: &Server,
+    destination: &Destination,
+) -> Result<Option<ConversationState>, Failure> {
+    let Some(on) = destination.conversation() else {
+        return Ok(None);
+    };
+    Ok(Some(match destination.issue() {
+        Some(number) => server.reader().issue(number)?.state(number),
+        None => server.reader().pull(on.number)?.state(),
+    }))
 }

@@ -27,3 +27,4 @@ pub mod ref_update;
 pub mod remote;
 pub mod repository;
 pub mod server;
+mod together;

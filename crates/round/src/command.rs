@@ -25,6 +25,8 @@ pub struct Fix {
 pub enum Verb {
     #[default]
     Request,
+    /// A request, and consent to more rounds without one.
+    Auto,
     Stop,
     /// With what stands in the digest's place.
     Approve(String),
@@ -33,7 +35,7 @@ pub enum Verb {
 impl Verb {
     /// Whether it asks for a round.
     pub fn is_request(&self) -> bool {
-        *self == Self::Request
+        matches!(self, Self::Request | Self::Auto)
     }
 }
 
@@ -42,11 +44,14 @@ pub fn label_id(time: Timestamp) -> String {
     format!("l{}", time.as_second())
 }
 
+fn is_courtesy(word: &str) -> bool {
+    matches!(word, "please" | "now" | "it" | "thanks" | "")
+}
+
 /// What follows `verb`, if that stands for itself. "stop the crash" is a request like any other.
 fn after_verb<'a>(text: &'a str, verb: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(verb.len())?;
     let line = rest.lines().next().unwrap_or_default();
-    let is_courtesy = |word| matches!(word, "please" | "now" | "it" | "thanks" | "");
     let mut marks = line.chars();
     let is_set_off = marks.next().is_some_and(|mark| ".,:;!".contains(mark))
         && marks.next().is_none_or(char::is_whitespace)
@@ -105,6 +110,13 @@ impl Fix {
         }
         if after_verb(rest, "stop").is_some() {
             return Some(Self::of(Verb::Stop));
+        }
+        if let Some(words) = after_verb(rest, "auto") {
+            let is_bare = words.split([' ', '.', '!']).all(is_courtesy);
+            return Some(Self {
+                words: if is_bare { "" } else { words }.into(),
+                ..Self::of(Verb::Auto)
+            });
         }
         let is_commit =
             could_be_id(first) && (first.parse::<CommitId>().is_ok() || is_known(first));
@@ -206,6 +218,15 @@ mod tests {
         ] {
             let verb = Fix::parse(comment).unwrap().verb;
             assert_eq!(verb == Verb::Stop, is_stop, "{comment}");
+        }
+        for (comment, verb, words) in [
+            ("/fix auto please", Verb::Auto, ""),
+            ("/fix Auto: and rename it", Verb::Auto, "and rename it"),
+            ("/fix auto-save", Verb::Request, "auto-save"),
+            ("/fix auto merge is off", Verb::Request, "auto merge is off"),
+        ] {
+            let fix = Fix::parse(comment).unwrap();
+            assert_eq!((fix.verb, fix.words.as_str()), (verb, words));
         }
         for comment in ["/fixed", "/fix-up", "/fix/a", "/fix.rs", "/fixé"] {
             assert!(is_near_miss(comment), "{comment}");

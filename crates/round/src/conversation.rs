@@ -64,6 +64,8 @@ pub struct Post {
     pub is_withdrawn: bool,
     /// Only a review can have one.
     pub stance: Option<Stance>,
+    /// The head that a review is of.
+    pub commit: Option<CommitId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +111,7 @@ impl From<Comment> for Post {
             edited: updated_at.filter(|updated| Some(*updated) != created_at),
             is_withdrawn: comment.minimized.is_some_and(|why| why != false),
             stance: None,
+            commit: None,
         }
     }
 }
@@ -138,6 +141,8 @@ pub struct Check {
     /// Only a job of Actions has a log, under the same id.
     pub has_log: bool,
     pub has_annotations: bool,
+    /// Its workflow's name, where that was asked for.
+    pub workflow: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -233,6 +238,8 @@ pub struct Pull {
     pub base: PullEnd,
     #[serde(default)]
     merged: bool,
+    /// `None` until the server has worked it out.
+    pub mergeable: Option<bool>,
     pub draft: Option<bool>,
     pub closed_at: Option<Timestamp>,
     /// A list has this, and not `merged`.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use patchgate_core::error::{Stop, Warning};
 use patchgate_core::git::{Branch, CommitId, Refs};
-use patchgate_core::plan::IssueNumber;
+use patchgate_core::plan::{IssueNumber, RepoName};
 use patchgate_core::policy::Feedback;
 
 use crate::command::Fix;
@@ -16,10 +16,14 @@ use crate::report::MARKER_START;
 /// What the run is for, and whether a fix could get there.
 pub struct Found {
     pub place: Place,
-    pub push_access: Result<(), Stop>,
-    pub has_comment_token: bool,
+    pub access: Access,
     /// The actor has no write access. Such a run only serves the commands of others.
     pub is_by_a_stranger: bool,
+}
+
+pub struct Access {
+    pub push: Result<(), Stop>,
+    pub has_comment_token: bool,
 }
 
 pub enum Place {
@@ -30,6 +34,17 @@ pub enum Place {
 }
 
 impl Place {
+    pub fn pull(&self) -> Option<&Pull> {
+        match self {
+            Self::Pull(pull) => Some(pull),
+            Self::Issue(..) | Self::Standing(_) => None,
+        }
+    }
+
+    pub fn fork(&self) -> Option<&RepoName> {
+        self.pull()?.fork()
+    }
+
     pub fn number(&self) -> Option<IssueNumber> {
         match self {
             Self::Pull(pull) => Some(pull.number),
@@ -41,6 +56,7 @@ impl Place {
 
 pub struct Observed {
     pub place: Place,
+    pub access: Access,
     /// The trusted repository's.
     pub refs: Refs,
     /// The branch that the fix is for.
@@ -80,6 +96,10 @@ pub struct Talk {
     pub threads: Vec<Thread>,
     /// The newest run of each check on the head.
     pub checks: Vec<Check>,
+    /// Those on an earlier commit of ours, if their end started this run.
+    pub earlier_checks: Option<(CommitId, Vec<Check>)>,
+    /// The workflows whose end starts ours, if that is known.
+    pub wakers: Option<Vec<String>>,
     pub links: Links,
     /// Of the words after `/fix` that could be a commit's short id, those that the server knows.
     pub commits: BTreeSet<String>,

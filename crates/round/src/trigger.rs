@@ -55,6 +55,18 @@ pub struct EndedRun {
     pub head_sha: CommitId,
     pub head_branch: Option<Branch>,
     pub head_repository: Option<Repo>,
+    display_title: Option<String>,
+}
+
+impl EndedRun {
+    /// The workflow that passes a review on has the pull request's number as its title. Whoever
+    /// opened that chose the workflow's text, so nothing else of it is believed.
+    pub fn reviewed_pull(&self) -> Option<IssueNumber> {
+        let number = self.display_title.as_ref()?.parse().ok()?;
+        self.event
+            .starts_with("pull_request_review")
+            .then_some(IssueNumber(number))
+    }
 }
 
 #[derive(Deserialize)]

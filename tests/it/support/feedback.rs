@@ -52,6 +52,11 @@ impl Api {
     pub fn add_review(&mut self, author: &str, body: &str) -> &mut Value {
         let mut review = self.post(author, body);
         review["state"] = "CHANGES_REQUESTED".into();
+        review["commit"] = self
+            .pulls
+            .first()
+            .map(|pull| json!({ "oid": pull["head"]["sha"] }))
+            .into();
         self.feedback.reviews.push_mut(review)
     }
 

@@ -15,6 +15,11 @@ use crate::limits::{self, Budget};
 pub trait ObjectSource {
     /// At least those of `wants` that it has.
     fn objects(&self, wants: &[(ObjectId, Kind)], budget: &mut Budget) -> Result<Vec<Object>>;
+    /// Every folder of `commits`, which is not empty, if that spares asking for each level.
+    fn folders(&self, _commits: &[CommitId], _budget: &mut Budget) -> Result<Vec<Object>> {
+        Ok(Vec::new())
+    }
+
     /// At least the commits that `tips`, which is not empty, reach and `stop` does not.
     fn commits(
         &self,
@@ -97,6 +102,17 @@ impl Store {
     /// Makes the commits `ids` present, with one request.
     pub fn load_each_commit(&mut self, ids: impl IntoIterator<Item = CommitId>) -> Result<()> {
         self.load(ids.into_iter().map(|id| (id.0, Kind::Commit)))
+    }
+
+    /// For a walk through all folders of `commits`. What does not come is asked for later.
+    pub fn expect_folders(&mut self, commits: &[CommitId]) -> Result<()> {
+        if let Some(source) = self.sources.first().cloned() {
+            match source.folders(commits, &mut self.budget) {
+                Err(stop) if stop.is_not_found() => {}
+                objects => self.keep(objects?),
+            }
+        }
+        Ok(())
     }
 
     /// Runs `read` on the history's budget, so that a long history leaves the patch its own.

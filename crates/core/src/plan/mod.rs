@@ -118,7 +118,26 @@ pub struct Overrides {
 impl Plan {
     /// Every command makes its plan here, so a dry run decides as the real one will.
     pub fn new(store: &mut Store, request: PlanRequest) -> Result<Self, Error> {
-        let overrides = request.overrides;
+        let mut plan = Self::draft(store, &request)?;
+        if request.survey == SurveyDepth::WholeTree {
+            let commits = Vec::from_iter(request.base_tip.into_iter().chain([request.base]));
+            store.reading_history(|store| store.expect_folders(&commits))?;
+        }
+        store.reading_history(|store| plan.survey_base(store, request.survey))?;
+        let unmerged_tip = store
+            .reading_history(|store| plan.read_history(store, request.base_tip, request.opener))?;
+        plan.merge = match request.merge {
+            Some(MergeChoice::Commit(id)) => Some(id),
+            Some(MergeChoice::Tip) => unmerged_tip,
+            Some(MergeChoice::TipIfConflicts) if plan.conflicts == Some(true) => unmerged_tip,
+            Some(MergeChoice::TipIfConflicts) | None => None,
+        };
+        Ok(plan)
+    }
+
+    /// Reads only the policy. That is enough to learn that there is no work, and never to judge by.
+    pub fn draft(store: &mut Store, request: &PlanRequest) -> Result<Self, Error> {
+        let overrides = request.overrides.clone();
         let LoadedPolicy {
             mut policy,
             mut source,
@@ -138,12 +157,12 @@ impl Plan {
         }
         validate(&policy, overrides.message.as_deref())?;
 
-        let mut plan = Self {
+        Ok(Self {
             base: request.base,
             merge: None,
             conflicts: None,
-            destination: request.destination,
-            delivery: request.delivery,
+            destination: request.destination.clone(),
+            delivery: request.delivery.clone(),
             message: overrides.message,
             author: overrides.author.or(policy.commit.author.clone()),
             matchers: Matchers::new(&policy, file.as_deref())?,
@@ -159,17 +178,7 @@ impl Plan {
             history: History::default(),
             task: None,
             warnings: Vec::new(),
-        };
-        store.reading_history(|store| plan.survey_base(store, request.survey))?;
-        let unmerged_tip = store
-            .reading_history(|store| plan.read_history(store, request.base_tip, request.opener))?;
-        plan.merge = match request.merge {
-            Some(MergeChoice::Commit(id)) => Some(id),
-            Some(MergeChoice::Tip) => unmerged_tip,
-            Some(MergeChoice::TipIfConflicts) if plan.conflicts == Some(true) => unmerged_tip,
-            Some(MergeChoice::TipIfConflicts) | None => None,
-        };
-        Ok(plan)
+        })
     }
 
     fn survey_base(&mut self, store: &mut Store, depth: SurveyDepth) -> Result<()> {

@@ -203,6 +203,10 @@ pub struct Feedback {
     pub max_failures: NonZeroU32,
     /// How many rounds may follow each other with no new word or push from a person.
     pub max_unattended: NonZeroU32,
+    /// Which pull requests get a round for a review, a failed check or a conflict, without a `/fix`.
+    pub auto: Auto,
+    /// Checks that are neither fixed nor waited for, as globs over their names.
+    pub ignore_checks: Vec<String>,
 }
 
 impl Default for Feedback {
@@ -212,11 +216,33 @@ impl Default for Feedback {
             resolve: Resolve::WhenChanged,
             max_failures: const { NonZeroU32::new(5).unwrap() },
             max_unattended: const { NonZeroU32::new(10).unwrap() },
+            auto: Auto::OnRequest,
+            ignore_checks: Vec::new(),
         }
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Auto {
+    /// After `/fix auto`, and those that patchgate opened for an issue.
+    OnRequest,
+    /// All of them, until `/fix stop`.
+    Always,
+}
+
+/// A check's name is no path, so `*` also matches a slash.
+pub(super) fn check_glob(text: &str) -> Result<globset::Glob, globset::Error> {
+    let mut builder = globset::GlobBuilder::new(text);
+    builder.case_insensitive(true).build()
+}
+
 impl Feedback {
+    pub fn ignores(&self, check: &str) -> bool {
+        let mut globs = self.ignore_checks.iter().flat_map(|text| check_glob(text));
+        globs.any(|glob| glob.compile_matcher().is_match(check))
+    }
+
     /// Whether `trust` has this login, in any letter case.
     pub fn lists(&self, login: &str) -> bool {
         let mut names = self.trust.iter();

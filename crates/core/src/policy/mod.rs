@@ -13,7 +13,7 @@ pub mod test_paths;
 mod validate;
 
 pub use self::classes::Classes;
-pub use self::file::{Feedback, Hold, Pattern, Policy, PullRequestPaths, Resolve, Unlock};
+pub use self::file::{Auto, Feedback, Hold, Pattern, Policy, PullRequestPaths, Resolve, Unlock};
 pub use self::globs::{Glob, Globs};
 pub use self::matchers::Matchers;
 pub use self::source::{LoadedPolicy, PolicySource};

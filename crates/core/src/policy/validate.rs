@@ -116,6 +116,15 @@ impl Policy {
     }
 
     fn validate_logins(&self) -> Result<(), InvalidValue> {
+        for (index, glob) in self.feedback.ignore_checks.iter().enumerate() {
+            if let Err(cause) = super::file::check_glob(glob) {
+                let message = format!("`{glob}` is not a valid glob: {}", cause.kind());
+                let error =
+                    UsageError::new(message, "Write a check's name, with `*` for any text.");
+                let path = ["feedback", "ignore-checks", &index.to_string()];
+                return Err(InvalidValue::new(&path, error));
+            }
+        }
         for (index, login) in self.feedback.trust.iter().enumerate() {
             let name = login.strip_suffix("[bot]").unwrap_or(login);
             let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);

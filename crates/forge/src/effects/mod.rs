@@ -35,6 +35,10 @@ pub fn perform(
                     Err(failure) => warnings.push(failure.into()),
                 }
             }
+            Effect::Edit(comment, body) => {
+                let edited = server.commenter().edit_comment(comment, &body);
+                warnings.extend(edited.err().map(Warning::from));
+            }
             Effect::React(comment, reaction) => {
                 let reacted = server.commenter().react(comment, reaction);
                 warnings.extend(reacted.err().map(Warning::from));

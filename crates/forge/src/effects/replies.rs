@@ -10,6 +10,7 @@ use patchgate_round::run::{HandledThread, Told};
 use super::status::read_ledger;
 use crate::net::Backoff;
 use crate::server::Server;
+use crate::together;
 
 /// Nothing here can undo the push, so every failure is a warning.
 pub(super) fn post(
@@ -95,16 +96,17 @@ fn resolve(server: &Server, replies: &Replies, told: &mut Told) -> Result<(), Fa
     let unresolved = |failure: Failure| failure.context("a thread was not resolved");
     let commenter = server.commenter();
     let us = &commenter.viewer()?.login;
-    let ledger = read_ledger(commenter, replies.pull.number).map_err(unresolved)?;
+    // The threads are read again, since posting takes time in which a reviewer may write.
+    let (ledger, threads) = together::both(
+        || read_ledger(commenter, replies.pull.number),
+        || server.reader().threads(replies.pull.number),
+    );
+    let ledger = ledger.map_err(unresolved)?;
+    let threads = threads.map_err(unresolved)?;
     let earlier_runs = ledger
         .records()
         .filter(|one| one.is_same_round(&replies.round));
     let resolved_before = Vec::from_iter(earlier_runs.flat_map(|record| &record.start.resolved));
-    // Read again, since posting takes time in which a reviewer may write.
-    let threads = server
-        .reader()
-        .threads(replies.pull.number)
-        .map_err(unresolved)?;
     for handled in &mut told.threads {
         let reply = replies.replies.iter().find(|one| one.pin.id == handled.id);
         if resolved_before.contains(&&handled.id) {

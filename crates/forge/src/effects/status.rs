@@ -21,7 +21,11 @@ pub(super) fn write(
 ) -> Result<(), Failure> {
     let StatusChange { on, draft, .. } = change;
     let not_posted = |failure: Failure| failure.context("the status comment was not posted");
-    let ledger = read_ledger(commenter, *on).map_err(not_posted)?;
+    let ledger = match draft.record.stage {
+        // That is always a new comment.
+        Stage::Working => Ledger::default(),
+        _ => read_ledger(commenter, *on).map_err(not_posted)?,
+    };
     let put = draft.put(&ledger);
     let mut obsolete = draft.replaces(&ledger);
     match put {

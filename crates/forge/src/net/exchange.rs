@@ -2,7 +2,7 @@
 //! line holds no header and no body.
 
 use std::error::Error;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::Net;
 
 /// Takes one line for each request.
-pub type RequestLog = Rc<dyn Fn(&str)>;
+pub type RequestLog = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// A server is silent while it takes an upload, and buffers on the way hide how far that has come.
 /// So a request gets the time that it needs at this many bytes a second.

@@ -10,7 +10,7 @@ mod transport;
 pub mod wire;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use patchgate_core::error::{Failure, Result};
 use patchgate_core::git::{
@@ -47,6 +47,8 @@ pub struct Remote {
 enum Extent {
     /// These commits, without their parents.
     Commits,
+    /// The same, with all their folders.
+    Folders,
     /// These trees and blobs. As in Git's own partial clone, the request has no `deepen`, which
     /// GitHub is not known to take with them.
     Contents,
@@ -58,7 +60,7 @@ enum Extent {
 
 impl Remote {
     /// `expected` is a commit that will be read, which saves a round trip.
-    pub fn new(net: Rc<Net>, url: Url, expected: Option<CommitId>) -> Self {
+    pub fn new(net: Arc<Net>, url: Url, expected: Option<CommitId>) -> Self {
         let (advertisement, filter, early) = Default::default();
         Self {
             transport: Transport::new(net, url),
@@ -144,6 +146,7 @@ impl Remote {
         loop {
             let filter = match extent {
                 Extent::AllAfter(_) => None,
+                Extent::Folders if server.filter => FILTERS.get(self.filter.get().max(1)).copied(),
                 _ if server.filter => FILTERS.get(self.filter.get()).copied(),
                 _ => None,
             };
@@ -202,6 +205,15 @@ impl ObjectSource for Remote {
             }
         }
         Ok(objects)
+    }
+
+    fn folders(&self, commits: &[CommitId], budget: &mut Budget) -> Result<Vec<Object>> {
+        // A server without the best filter sends them along anyway.
+        if !self.advertisement()?.filter || self.filter.get() > 0 {
+            return Ok(Vec::new());
+        }
+        let ids = Vec::from_iter(commits.iter().map(|commit| commit.0));
+        self.fetch(&ids, Extent::Folders, budget)
     }
 
     fn commits(
@@ -270,7 +282,7 @@ fn fetch_request(
     for id in wants {
         request.line(&format!("want {id}{}", std::mem::take(&mut options)));
     }
-    if let Extent::Commits = extent {
+    if let Extent::Commits | Extent::Folders = extent {
         request.line("deepen 1");
     }
     if version_2 {

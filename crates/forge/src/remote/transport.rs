@@ -1,7 +1,7 @@
 //! The HTTP side of the smart protocol: addresses, the token, and what a status means.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use http::{StatusCode, header};
 use patchgate_core::error::Failure;
@@ -16,13 +16,13 @@ pub const UPLOAD: &str = "git-upload-pack";
 pub const RECEIVE: &str = "git-receive-pack";
 
 pub struct Transport {
-    pub net: Rc<Net>,
+    pub net: Arc<Net>,
     /// Follows a redirect within the origin, as for a renamed repository.
     url: RefCell<Url>,
 }
 
 impl Transport {
-    pub fn new(net: Rc<Net>, url: Url) -> Self {
+    pub fn new(net: Arc<Net>, url: Url) -> Self {
         Self {
             net,
             url: url.into(),

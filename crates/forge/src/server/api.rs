@@ -4,8 +4,7 @@
 //! comment. So a call is repeated only where that is harmless, or after looking whether it took
 //! effect. Octocrab never gets the token: we add it, for the forge's own origins alone.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use http::response::Parts;
 use http::{HeaderName, Method, header};
@@ -34,12 +33,12 @@ pub(super) const MAX_PAGES: usize = 400;
 const ACTIONS_BOT: &str = "github-actions[bot]";
 
 pub struct Api {
-    pub(super) net: Rc<Net>,
+    pub(super) net: Arc<Net>,
     client: Octocrab,
     pub(crate) addresses: Addresses,
     pub(crate) repository: RepoName,
-    viewer: OnceCell<Viewer>,
-    overview: OnceCell<Repo>,
+    viewer: OnceLock<Viewer>,
+    overview: OnceLock<Repo>,
 }
 
 /// Whose token this is.
@@ -60,7 +59,7 @@ pub(super) struct Call {
 impl Api {
     /// `login` is the token's identity, if the user named it.
     pub fn new(
-        net: Rc<Net>,
+        net: Arc<Net>,
         addresses: Addresses,
         repository: RepoName,
         login: Option<String>,
@@ -78,11 +77,11 @@ impl Api {
         });
         let client = client.map_err(|error| Failure::io("set up the API client", &error))?;
         let viewer = match login {
-            Some(login) => OnceCell::from(Viewer {
+            Some(login) => OnceLock::from(Viewer {
                 login,
                 is_user: false,
             }),
-            None => OnceCell::new(),
+            None => OnceLock::new(),
         };
         Ok(Self {
             net,
@@ -90,7 +89,7 @@ impl Api {
             addresses,
             repository,
             viewer,
-            overview: OnceCell::new(),
+            overview: OnceLock::new(),
         })
     }
 

@@ -27,6 +27,7 @@ struct Review {
     user: Option<User>,
     body: String,
     state: String,
+    commit_id: String,
     dismissed: bool,
     comments_count: usize,
     /// When the draft was started.
@@ -97,6 +98,7 @@ impl ForgeReader for Gitea {
             edited: (review.updated_at != review.submitted_at).then_some(review.updated_at),
             is_withdrawn: review.dismissed,
             stance: Stance::of(&review.state),
+            commit: review.commit_id.parse().ok(),
         };
         Ok(self.sent_reviews(number)?.into_iter().map(post).collect())
     }

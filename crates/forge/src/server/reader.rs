@@ -17,6 +17,7 @@ use serde::Deserialize;
 
 use super::api::Viewer;
 use super::{Api, Result};
+use crate::together;
 
 const READ: &str = "pull-requests: read";
 
@@ -36,7 +37,7 @@ struct Status {
     updated_at: Timestamp,
 }
 
-pub trait ForgeReader {
+pub trait ForgeReader: Sync {
     /// Only this module can make a request with it.
     fn api(&self) -> &Api;
 
@@ -81,7 +82,8 @@ pub trait ForgeReader {
 
     /// Stops unless the repository takes pushes from this token, as far as the API tells.
     fn check_writable(&self) -> patchgate_core::error::Result<()> {
-        let repo = self.api().overview()?;
+        let (viewer, repo) = together::both(|| self.viewer(), || self.api().overview());
+        let repo = repo?;
         let name = &repo.full_name;
         if repo.archived {
             return Err(
@@ -93,9 +95,11 @@ pub trait ForgeReader {
             .permissions
             .as_ref()
             .is_some_and(|permissions| !permissions.push)
-            && self.viewer()?.is_user
+            && let Viewer {
+                login,
+                is_user: true,
+            } = viewer?
         {
-            let login = &self.viewer()?.login;
             let message = format!("the token's user, {login}, cannot push to {name}");
             let hint = "Give that user write access, and the token `contents: write`.";
             return Err(Failure::new(message, hint).because(Cause::Denied).into());
@@ -187,6 +191,7 @@ pub trait ForgeReader {
             summary: status.description.unwrap_or_default(),
             has_log: false,
             has_annotations: false,
+            workflow: None,
         };
         Ok(statuses.into_iter().map(check).collect())
     }

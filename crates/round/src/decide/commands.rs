@@ -22,6 +22,7 @@ pub fn commands(request: &Request, trigger: &Trigger, observed: &Observed) -> Ve
                 by: author.clone(),
                 written: post.written,
                 is_edited: post.edited.is_some(),
+                seen: post.commit,
                 fix,
             });
         }
@@ -37,6 +38,7 @@ pub fn commands(request: &Request, trigger: &Trigger, observed: &Observed) -> Ve
             written,
             is_edited: false,
             fix: Fix::default(),
+            seen: None,
             is_trigger: true,
         });
     }

@@ -8,6 +8,7 @@
 //! only things that are read on demand.
 
 mod approval;
+mod checks;
 mod commands;
 mod issue;
 mod pull;
@@ -31,7 +32,7 @@ use self::approval::Approving;
 pub use self::pull::{named_head, pull_of_run};
 use crate::effects::{Effect, StatusChange};
 use crate::ledger::{CommentMode, Situation};
-use crate::observed::{Found, Observed, Place};
+use crate::observed::{Access, Found, Observed, Place};
 use crate::outcome::Outcome;
 use crate::report::{Inputs, Report};
 use crate::run::Run;
@@ -51,6 +52,8 @@ pub struct Request {
     pub merge: Option<MergeChoice>,
     /// A task will tell whether there is any work.
     pub wants_task: bool,
+    /// As under `workflow_run`, it takes a command or consent to start a round.
+    pub only_auto: bool,
     pub comment: CommentMode,
     /// For a new pull request: its branch. An issue's has `{number}` in it.
     pub branch: String,
@@ -71,24 +74,39 @@ pub struct Decision {
     pub open_pull: Option<IssueNumber>,
 }
 
+/// Whether nobody may have asked for this run. It then says nothing, and is green, until it has
+/// found work.
+pub fn is_quiet(request: &Request, trigger: &Trigger, is_by_a_stranger: bool) -> bool {
+    let was_woken = request.only_auto || matches!(trigger, Trigger::RunEnded(_));
+    is_by_a_stranger || request.wants_task && was_woken
+}
+
 /// Stops where a fix could reach nobody, before anything more is read.
-pub fn admit(request: &Request, found: &Found) -> Result<(), Error> {
-    let state = match &found.place {
-        Place::Pull(pull) => pull.state(),
+pub fn admit(request: &Request, trigger: &Trigger, found: &Found) -> Result<(), Error> {
+    match &found.place {
+        Place::Pull(pull) => pull.state().check_open()?,
         Place::Issue(number, issue) => {
             issue::check_is_one(request, *number, issue)?;
             issue.state(*number).check_open()?;
-            return Ok(found.push_access.clone()?);
         }
-        Place::Standing(_) => return Ok(found.push_access.clone()?),
+        Place::Standing(_) => {}
+    }
+    if !is_quiet(request, trigger, found.is_by_a_stranger) {
+        check_access(request, &found.place, &found.access)?;
+    }
+    Ok(())
+}
+
+fn check_access(request: &Request, place: &Place, access: &Access) -> Result<()> {
+    let Some(pull) = place.pull() else {
+        return access.push.clone();
     };
-    state.check_open()?;
-    let access = state.check_takes_edits().map_err(Stop::from);
-    match access.and(found.push_access.clone()) {
+    let takes_edits = pull.state().check_takes_edits().map_err(Stop::from);
+    match takes_edits.and(access.push.clone()) {
         Err(stop) if Outcome::of_stop(&stop, &request.delivery) == Outcome::Suggested => {
-            Ok(check_comment_token(found.has_comment_token)?)
+            Ok(check_comment_token(access.has_comment_token)?)
         }
-        other => Ok(other?),
+        other => other,
     }
 }
 
@@ -127,6 +145,14 @@ pub fn decide(
     };
     let approving = Approving::of(&planner)?;
     let offer = approving.as_ref().and_then(Approving::offer);
+    if let Some(pull) = observed.place.pull()
+        && request.wants_task
+        && approving.is_none()
+        && let Some(idle) = planner.idle_without_history(store, pull, read_evidence)?
+    {
+        return Ok(idle);
+    }
+    check_access(request, &observed.place, &observed.access)?;
     let mut plan = match &observed.place {
         Place::Pull(pull) => planner.plan_pull(store, pull, offer)?,
         Place::Issue(number, issue) => planner.plan_issue(store, *number, issue, offer)?,
@@ -146,6 +172,7 @@ pub fn decide(
         effects.extend(planner.tell_of_waiting_request(&plan));
     } else if request.wants_task {
         let has_pull = observed.attempts.open.is_some() || !effects.is_empty();
+        effects.extend(planner.verdicts(&plan.policy.feedback, &scanner));
         let (collected, effect) =
             planner.round(store, &mut plan, &scanner, has_pull, read_evidence);
         // With nothing to do, a spent budget is no failure. A scan would be red for ever otherwise.
@@ -218,7 +245,7 @@ impl Planner<'_> {
     /// The run that holds the artifact, if `execute` has run already.
     fn ended_run(&self) -> Option<RunId> {
         match self.trigger {
-            Trigger::RunEnded(run) => Some(run.id),
+            Trigger::RunEnded(run) if !self.request.wants_task => Some(run.id),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ use patchgate_core::plan::{
     Destination, IssueNumber, MergeChoice, Offer, OnMoved, Opener, Plan, PlanRequest,
 };
 
-use super::Planner;
+use super::{Planner, Request};
 use crate::command;
 use crate::conversation::Pull;
 use crate::report::PULL_MARKER;
@@ -21,6 +21,18 @@ impl Planner<'_> {
         pull: &Pull,
         offer: Option<&Offer>,
     ) -> Result<Plan, Error> {
+        let request = self.pull_request(store, pull, offer)?;
+        let plan = Plan::new(store, request)?;
+        self.check_target(store, &plan, Some(pull.state()))?;
+        Ok(plan)
+    }
+
+    pub(super) fn pull_request(
+        &self,
+        store: &mut Store,
+        pull: &Pull,
+        offer: Option<&Offer>,
+    ) -> Result<PlanRequest> {
         let destination = Destination::PullRequest {
             pull: self.conversation(pull.number),
             branch: pull.head.branch.clone(),
@@ -28,16 +40,21 @@ impl Planner<'_> {
             fork: pull.fork().cloned(),
         };
         let head = self.pin_head(store, pull, offer)?;
-        let request = PlanRequest {
-            merge: offer.map_or(self.request.merge, |offer| {
+        Ok(PlanRequest {
+            merge: offer.map_or(self.merge(pull), |offer| {
                 offer.merge.map(MergeChoice::Commit)
             }),
             opener: self.opener(pull),
             ..self.plan_request(destination, head)
-        };
-        let plan = Plan::new(store, request)?;
-        self.check_target(store, &plan, Some(pull.state()))?;
-        Ok(plan)
+        })
+    }
+
+    /// A merge cannot be suggested, so a conflict must not cost a fork its other fixes.
+    pub(super) fn merge(&self, pull: &Pull) -> Option<MergeChoice> {
+        let can_push =
+            self.observed.access.push.is_ok() && pull.state().check_takes_edits().is_ok();
+        let merge = self.request.merge;
+        merge.filter(|choice| can_push || !matches!(choice, MergeChoice::TipIfConflicts))
     }
 
     fn pin_head(&self, store: &mut Store, pull: &Pull, offer: Option<&Offer>) -> Result<CommitId> {
@@ -68,7 +85,7 @@ impl Planner<'_> {
         {
             fix.check_head(pull, tip, comment.created_at)?;
         }
-        let head = named_head(self.trigger, pull).unwrap_or(tip);
+        let head = named_head(self.request, self.trigger, pull).unwrap_or(tip);
         if head == tip {
             return Ok(head);
         }
@@ -93,7 +110,7 @@ impl Planner<'_> {
     }
 
     /// Anyone can write our marker, so the author must be the token's owner too.
-    fn opener(&self, pull: &Pull) -> Opener {
+    pub(super) fn opener(&self, pull: &Pull) -> Opener {
         let author = pull.description.author();
         if pull.fork().is_some() || author.is_none() || author != self.observed.pusher.as_deref() {
             return Opener::Other;
@@ -107,9 +124,10 @@ impl Planner<'_> {
 
 /// The head that the trigger is about, if it names one. Only writers push to our own branches, so
 /// there a label or a review means whatever the branch has by now.
-pub fn named_head(trigger: &Trigger, pull: &Pull) -> Option<CommitId> {
+pub fn named_head(request: &Request, trigger: &Trigger, pull: &Pull) -> Option<CommitId> {
     if let Trigger::RunEnded(run) = trigger {
-        return Some(run.head_sha);
+        // That run made the patch. With a task, it only woke us.
+        return (!request.wants_task).then_some(run.head_sha);
     }
     let seen = trigger.act()?.head.filter(|_| pull.fork().is_some());
     trigger.fix().and_then(|fix| fix.whole_commit()).or(seen)
@@ -117,9 +135,14 @@ pub fn named_head(trigger: &Trigger, pull: &Pull) -> Option<CommitId> {
 
 /// `pulls` are the open ones from the run's branch. The event's own list is empty for a fork, and
 /// may name others.
-pub fn pull_of_run(run: &EndedRun, mut pulls: Vec<Pull>) -> Result<IssueNumber, Finding> {
+pub fn pull_of_run(
+    request: &Request,
+    run: &EndedRun,
+    mut pulls: Vec<Pull>,
+) -> Result<IssueNumber, Finding> {
     let event = &run.event;
-    if !event.starts_with("pull_request") || event == "pull_request_target" {
+    let is_on_the_head = event.starts_with("pull_request") && event != "pull_request_target";
+    if !is_on_the_head && !request.wants_task {
         let message = format!("the run was started by `{event}`, so its head is no pull request's");
         let hint = Hint::new("Follow a workflow that runs on `pull_request`, or pass ");
         return Err(Finding::target(message, hint.flag("pr", "N").text(".")));

@@ -17,6 +17,8 @@ pub enum Effect {
     /// Replies in the threads that the plan pinned, and resolves some of them.
     Replies(Box<Replies>),
     Status(Box<StatusChange>),
+    /// Gives the comment of ours with this id a new body.
+    Edit(u64, String),
     /// On the comment with this id.
     React(u64, Reaction),
 }

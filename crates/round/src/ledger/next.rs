@@ -43,6 +43,8 @@ pub struct Command {
     pub written: Timestamp,
     pub is_edited: bool,
     pub fix: Fix,
+    /// The head that it was written on, if the server says.
+    pub seen: Option<CommitId>,
     /// It started this run.
     pub is_trigger: bool,
 }
@@ -166,6 +168,13 @@ impl<'a> Situation<'a> {
         let (_, standing) = self.split_at_stop();
         let mut verbs = standing.iter().map(|command| &command.fix.verb);
         verbs.next() == Some(&Verb::Stop) && !verbs.any(Verb::is_request)
+    }
+
+    /// Whether a round may start without a request. `by_default` holds until the first `/fix stop`.
+    pub fn is_tended(&self, by_default: bool) -> bool {
+        let (_, standing) = self.split_at_stop();
+        let has = |verb| standing.iter().any(|command| command.fix.verb == verb);
+        has(Verb::Auto) || by_default && !has(Verb::Stop)
     }
 
     /// Those that are neither withdrawn nor served.

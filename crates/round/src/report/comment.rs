@@ -204,7 +204,7 @@ impl Report<'_> {
         if self.outcome == Outcome::NeedsHuman {
             notes += match self.plan.and_then(|plan| plan.destination.issue()) {
                 Some(_) => {
-                    "To go on, somebody with write access answers, and labels the issue anew.\n"
+                    "To go on, somebody with write access comments `/fix` with the answer, or answers and labels the issue anew.\n"
                 }
                 None => {
                     "To go on, somebody with write access comments `/fix`, followed by the answer.\n"

@@ -9,5 +9,7 @@ pub const STATUS_MARKER: &str = "<!-- patchgate:status -->";
 pub const PULL_MARKER: &str = "<!-- patchgate:pull-request -->";
 /// Ends that body until the pull request has its labels and reviewers.
 pub const OPENING_MARKER: &str = "<!-- patchgate:opening -->";
+/// Ends the line that says how the checks on a round's commit came out.
+pub const CHECKS_MARKER: &str = "<!-- patchgate:checks -->";
 /// In the report of a task, this ends what a later round's agent should read.
 pub const END_OF_LEAD: &str = "<!-- patchgate:end-of-lead -->";

@@ -1,9 +1,10 @@
 //! The short comments that are no report.
 
 use patchgate_core::plan::{Conversation, IssueNumber, RunId};
+use patchgate_core::secrets::Masked;
 
-use super::markdown::sentence;
-use super::markers::STATUS_MARKER;
+use super::markdown::{code, sentence};
+use super::markers::{CHECKS_MARKER, STATUS_MARKER};
 use crate::outcome::Outcome;
 
 pub fn working(on: &Conversation, run: Option<RunId>, summary: &str) -> String {
@@ -34,6 +35,28 @@ pub fn idle(summary: &str, pull: Option<IssueNumber>) -> String {
     let link = pull.map(|number| format!(" The fix is in #{number}."));
     let link = link.unwrap_or_default();
     format!("{STATUS_MARKER}\n💤 {}{link}\n", sentence(summary))
+}
+
+pub fn checks_passed(passed: usize, unfinished: usize) -> String {
+    match unfinished {
+        0 => "🟢 **The checks passed** on this commit.".into(),
+        _ => format!("🟡 On this commit, checks passed: {passed}. Not finished: {unfinished}."),
+    }
+}
+
+pub fn checks_failed(names: &[Masked]) -> String {
+    let name = |name: &Masked| code(&String::from_iter(name.chars().take(80)));
+    let names = Vec::from_iter(names.iter().take(5).map(name)).join(", ");
+    format!("🔴 **The checks failed** on this commit: {names}.")
+}
+
+/// `report` with `line` below its headline, in place of an earlier one.
+pub fn with_checks(report: &str, line: &str) -> String {
+    let mut paragraphs = Vec::from_iter(report.split("\n\n"));
+    paragraphs.retain(|paragraph| !paragraph.ends_with(CHECKS_MARKER));
+    let line = format!("{line} {CHECKS_MARKER}");
+    paragraphs.insert(paragraphs.len().min(1), &line);
+    paragraphs.join("\n\n")
 }
 
 fn signed(text: &str, state: &str, on: &Conversation, run: Option<RunId>) -> String {

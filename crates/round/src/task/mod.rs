@@ -102,8 +102,11 @@ impl<'a> Collector<'a> {
         let mut screen = Screen::new(self.observed, self.plan, self.situation, self.scanner);
         let entries = self.entries(&mut screen);
         let mut checks = Vec::new();
+        let policy = &self.plan.policy.feedback;
         let all = self.observed.talk.checks.iter();
-        for check in all.filter(|check| check.state == CheckState::Failed) {
+        for check in
+            all.filter(|check| check.state == CheckState::Failed && !policy.ignores(&check.name))
+        {
             checks.push((check, checks::owed(&screen, check, self.read_evidence)));
         }
         checks.sort_by_key(|(_, owed)| owed.is_none());

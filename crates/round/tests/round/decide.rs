@@ -6,8 +6,9 @@ use patchgate_core::git::TRAILER;
 use patchgate_core::plan::OnMoved;
 use patchgate_round::decide::{self, Decision};
 use patchgate_round::effects::Effect;
-use patchgate_round::observed::{Found, Place};
+use patchgate_round::observed::{Access, Found, Place};
 use patchgate_round::run::Ending;
+use patchgate_round::trigger::Trigger;
 use serde_json::{Value, json};
 
 use crate::scene::{STRANGER, Scene, WRITER, pull};
@@ -145,15 +146,17 @@ fn a_plan_is_admitted_only_if_its_fix_can_reach_somebody() {
         let denial = Failure::new("", "").because(Cause::Denied);
         let found = Found {
             place: Place::Pull(serde_json::from_value(about).unwrap()),
-            push_access: if is_denied {
-                Err(denial.into())
-            } else {
-                Ok(())
+            access: Access {
+                push: if is_denied {
+                    Err(denial.into())
+                } else {
+                    Ok(())
+                },
+                has_comment_token,
             },
-            has_comment_token,
             is_by_a_stranger: false,
         };
-        let result = decide::admit(&scene.request, &found);
+        let result = decide::admit(&scene.request, &Trigger::Terminal, &found);
         let case = (state, takes_edits, is_denied, is_lenient, has_comment_token);
         assert_eq!(
             ending(&scene, result, |()| "admitted"),

@@ -8,7 +8,7 @@ use patchgate_core::plan::{Delivery, Home, IssueNumber, Overrides, RunId};
 use patchgate_round::conversation::Comment;
 use patchgate_round::decide::{self, Decision, Request};
 use patchgate_round::ledger::CommentMode;
-use patchgate_round::observed::{Attempts, Observed, Place, Talk};
+use patchgate_round::observed::{Access, Attempts, Observed, Place, Talk};
 use patchgate_round::trigger::Trigger;
 use serde_json::{Value, json};
 
@@ -70,6 +70,7 @@ impl Scene {
             delivery: Delivery::default(),
             merge: None,
             wants_task: true,
+            only_auto: false,
             comment: CommentMode::Update,
             branch: name.into(),
             base_branch: None,
@@ -77,6 +78,10 @@ impl Scene {
         };
         let observed = Observed {
             place,
+            access: Access {
+                push: Ok(()),
+                has_comment_token: true,
+            },
             refs: Refs {
                 default: Some(branch("main")),
                 tips: [(branch("main"), repository.base)].into(),

@@ -95,6 +95,7 @@ impl History {
             written: Timestamp::from_second(self.clock).unwrap(),
             is_edited: false,
             fix,
+            seen: None,
             is_trigger: false,
         });
     }
@@ -153,6 +154,7 @@ impl History {
             head: situation.head,
             ..Record::default()
         };
+        let is_mandated = is_mandated || situation.is_tended(false);
         match situation.next(&self.items, self.pushed, is_mandated, &policy()) {
             Next::Round(mut start) => {
                 let owed = self.items.iter().filter(|item| situation.is_owed(item));
@@ -322,7 +324,7 @@ impl History {
                     self.command(&format!("/fix approve {digest}"));
                 }
             }
-            _ => self.command(rng.choice(["/fix", "/fix this"]).unwrap()),
+            _ => self.command(rng.choice(["/fix", "/fix this", "/fix auto"]).unwrap()),
         }
     }
 

@@ -25,6 +25,7 @@ const TIMED_OUT: &str = "exceeded the maximum execution time";
 struct CheckRun {
     id: u64,
     name: String,
+    status: Option<String>,
     conclusion: Option<String>,
     completed_at: Option<Timestamp>,
     output: Output,
@@ -54,6 +55,7 @@ struct Suite {
 #[derive(Deserialize)]
 struct WorkflowRun {
     workflow_id: u64,
+    name: Option<String>,
     check_suite_id: Option<u64>,
 }
 
@@ -70,26 +72,21 @@ impl CheckRun {
 
 impl GitHub {
     pub(super) fn read_check_runs(&self, commit: CommitId) -> Result<Vec<Check>> {
-        let runs: Vec<CheckRun> = self.0.pages(
+        let mut runs: Vec<CheckRun> = self.0.pages(
             &format!("commits/{commit}/check-runs?filter=latest"),
             "checks: read",
             |reply| reply.page_under("check_runs"),
             |_| true,
         )?;
-        let runs = self.newest_of_each(commit, runs);
-        runs.into_iter().map(|run| self.check(run)).collect()
-    }
-
-    /// The list also has a check's earlier runs. Two workflows may each have a job of one name.
-    fn newest_of_each(&self, commit: CommitId, mut runs: Vec<CheckRun>) -> Vec<CheckRun> {
+        // The list also has a check's earlier runs. Two workflows may each have a job of one name.
         runs.sort_by_key(|run| run.id);
         let mut suites = BTreeMap::new();
-        let has_namesakes = runs.iter().any(|run| {
+        let needs_workflows = runs.iter().any(|run| {
             let first = suites.entry((&run.name, run.app())).or_insert(run.suite());
-            *first != run.suite()
+            *first != run.suite() || run.conclusion.is_none()
         });
         // Without the permission, the name must do.
-        let workflows = match has_namesakes {
+        let workflows = match needs_workflows {
             true => self.workflow_runs(commit).unwrap_or_default(),
             false => Vec::new(),
         };
@@ -98,10 +95,16 @@ impl GitHub {
             let workflow = workflows
                 .iter()
                 .find(|one| one.check_suite_id == run.suite());
-            let workflow = workflow.map(|workflow| workflow.workflow_id);
-            newest.insert((run.name.clone(), run.app().to_owned(), workflow), run);
+            let id = workflow.map(|workflow| workflow.workflow_id);
+            newest.insert(
+                (run.name.clone(), run.app().to_owned(), id),
+                (run, workflow),
+            );
         }
-        newest.into_values().collect()
+        let checks = newest.into_values();
+        checks
+            .map(|(run, workflow)| self.check(run, workflow))
+            .collect()
     }
 
     fn workflow_runs(&self, commit: CommitId) -> Result<Vec<WorkflowRun>> {
@@ -113,10 +116,12 @@ impl GitHub {
         )
     }
 
-    fn check(&self, run: CheckRun) -> Result<Check> {
+    fn check(&self, run: CheckRun, workflow: Option<&WorkflowRun>) -> Result<Check> {
         let has_annotations = run.output.annotations_count > 0;
         let is_time_out = |note: &Annotation| note.message.contains(TIMED_OUT);
         let state = match run.conclusion.as_deref() {
+            // It waits for somebody's approval, who may never give it.
+            None if run.status.as_deref() == Some("waiting") => CheckState::Cancelled,
             None => CheckState::Running,
             Some("success") => CheckState::Passed,
             Some("failure" | "timed_out" | "action_required" | "startup_failure") => {
@@ -146,6 +151,7 @@ impl GitHub {
             summary: Vec::from_iter(parts.into_iter().flatten()).join("\n"),
             has_log,
             has_annotations,
+            workflow: workflow.and_then(|workflow| workflow.name.clone()),
         })
     }
 

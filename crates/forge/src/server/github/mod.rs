@@ -21,6 +21,7 @@ use serde_json::json;
 
 use super::{Api, Commenter, ForgeReader, ForgeWriter, Result, SignedCommit};
 use crate::net::Backoff;
+use crate::together;
 
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }";
@@ -51,9 +52,11 @@ impl ForgeReader for GitHub {
     }
 
     fn writers_among(&self, logins: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let logins = Vec::from_iter(logins);
+        let answers = together::each(&logins, |login| self.has_write_access(login));
         let mut writers = BTreeSet::new();
-        for login in logins {
-            if self.has_write_access(login)? {
+        for (login, may_write) in logins.into_iter().zip(answers) {
+            if may_write? {
                 writers.insert(login.clone());
             }
         }

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::GitHub;
 use crate::server::Result;
 use crate::server::api::escaped;
+use crate::together;
 
 /// GitHub lists the rules for any name. Those for this one are the rules for every branch.
 const ANY_BRANCH: &str = "patchgate-any-branch";
@@ -37,7 +38,11 @@ struct Protection {
 impl GitHub {
     pub(super) fn has_review_rule(&self, branch: &Branch) -> Result<bool> {
         let name = escaped(branch);
-        let rules = self.rules_for(&name)?;
+        let (rules, protection) = together::both(
+            || self.rules_for(&name),
+            || self.if_offered::<Protection>(&format!("branches/{name}"), "contents: read"),
+        );
+        let rules = rules?;
         let mut reviews = rules
             .iter()
             .filter(|rule| rule.kind == "pull_request")
@@ -48,9 +53,7 @@ impl GitHub {
                 return Ok(true);
             }
         }
-        let protection: Protection =
-            self.if_offered(&format!("branches/{name}"), "contents: read")?;
-        if !protection.protected {
+        if !protection?.protected {
             return Ok(false);
         }
         // Any ruleset sets `protected` too. Without one, an unreadable protection is taken at its word.

@@ -1,6 +1,7 @@
 //! Reviews and their threads. On GitHub, only GraphQL has threads and the time of an edit.
 
 use jiff::Timestamp;
+use patchgate_core::git::CommitId;
 use patchgate_core::plan::IssueNumber;
 use patchgate_round::conversation::{Description, LinkedIssue, Links, Post, Stance, Thread, User};
 use serde::Deserialize;
@@ -48,6 +49,12 @@ struct PostNode {
     state: String,
     #[serde(default)]
     diff_hunk: String,
+    commit: Option<CommitNode>,
+}
+
+#[derive(Deserialize)]
+struct CommitNode {
+    oid: CommitId,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +111,7 @@ impl PostNode {
             edited: self.last_edited_at,
             is_withdrawn: self.is_minimized || self.state == "DISMISSED",
             stance: Stance::of(&self.state),
+            commit: self.commit.map(|commit| commit.oid),
         })
     }
 }
@@ -111,7 +119,7 @@ impl PostNode {
 impl GitHub {
     /// What reviewers wrote beside their comments on lines.
     pub(super) fn read_reviews(&self, number: IssueNumber) -> Result<Vec<Post>> {
-        let fields = format!("{POST_FIELDS} state");
+        let fields = format!("{POST_FIELDS} state commit {{ oid }}");
         let nodes: Vec<PostNode> = self.list_of_pull(number, "reviews", &fields)?;
         Ok(nodes.into_iter().filter_map(PostNode::into_post).collect())
     }
