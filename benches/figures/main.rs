@@ -11,15 +11,17 @@ mod measure;
 mod publish;
 mod secrets;
 mod setup;
+mod waits;
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 
 fn main() {
-    let parts: [(&str, fn()); 10] = [
+    let parts: [(&str, fn()); 11] = [
         ("publish", publish::compare),
         ("plan", history::plan),
+        ("waits", waits::review_round),
         ("backtest", history::backtest),
         ("check", local::check),
         ("execute", local::execute),

@@ -63,4 +63,5 @@ mod suggest;
 mod support;
 mod target;
 mod task;
+mod unattended;
 mod untouched;
