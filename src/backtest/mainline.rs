@@ -1,8 +1,10 @@
 //! Where the base branch stood when a commit was made on a side branch.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use patchgate_core::git::CommitId;
+use patchgate_core::plan::Plan;
 
 use crate::local::Local;
 
@@ -11,6 +13,8 @@ pub struct Mainline {
     commits: Vec<CommitId>,
     /// For each commit that was asked about, the position of the newest of those that it reaches.
     reached: HashMap<CommitId, Option<usize>>,
+    /// Those of them that are a round of ours, or follow one on their side branch.
+    after_a_round: HashSet<CommitId>,
 }
 
 impl Mainline {
@@ -22,11 +26,25 @@ impl Mainline {
         let reached = positions
             .map(|(position, id)| (*id, Some(position)))
             .collect();
-        Self { commits, reached }
+        Self {
+            commits,
+            reached,
+            after_a_round: HashSet::new(),
+        }
+    }
+
+    /// Known once `newest_below` has been asked about `id`.
+    pub fn is_after_a_round(&self, id: CommitId) -> bool {
+        self.after_a_round.contains(&id)
     }
 
     /// `None` for a history of its own.
-    pub fn newest_below(&mut self, repo: &Local, start: CommitId) -> Option<CommitId> {
+    pub fn newest_below(
+        &mut self,
+        repo: &Rc<Local>,
+        plan: &Plan,
+        start: CommitId,
+    ) -> Option<CommitId> {
         let mut waiting = vec![start];
         while let Some(id) = waiting.pop() {
             if self.reached.contains_key(&id) {
@@ -41,6 +59,12 @@ impl Mainline {
                 None => {
                     let newest = parents.iter().flat_map(|parent| self.reached[parent]).min();
                     self.reached.insert(id, newest);
+                    let commit = repo.store().commit(id);
+                    if commit.is_ok_and(|commit| plan.is_round(&commit))
+                        || parents.iter().any(|parent| self.is_after_a_round(*parent))
+                    {
+                        self.after_a_round.insert(id);
+                    }
                 }
             }
         }

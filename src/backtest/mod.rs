@@ -80,8 +80,14 @@ fn review(
     let mut store = repo.store();
     let parent = commit.parents[0];
     let fork = mainline
-        .newest_below(repo, parent)
+        .newest_below(repo, plan, parent)
         .filter(|fork| *fork != parent);
-    plan.move_to(&mut store, parent, fork)?;
+    match fork {
+        // Walking the branch again for each of its commits would take quadratic time.
+        Some(fork) if !mainline.is_after_a_round(parent) => {
+            plan.move_past(&mut store, parent, fork)?;
+        }
+        _ => plan.move_to(&mut store, parent, fork)?,
+    }
     Judge { plan, scanner }.review_commit(&mut store, commit)
 }

@@ -192,7 +192,7 @@ fn exceptions(plan: &Plan) -> String {
         let files = quoted(files.iter().map(String::as_str));
         text += &format!("\nThe pull request unlocks {files}.\n");
     }
-    if plan.unlocks.files.is_some() || !plan.unlocks.classes.is_empty() {
+    if plan.unlocks_anything() {
         text += "\nIn a manifest or lockfile, change only registry versions, descriptions and tools' settings. Add no install script, no Git, URL or path source, and no download host.\n";
     }
     text

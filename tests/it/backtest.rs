@@ -87,3 +87,17 @@ fn the_text_is_inert_and_a_shallow_clone_says_what_it_lacks() {
         .never_says(&secret);
     assert_eq!(backtest(&world, "--repo ../shallow")["missing"], 1);
 }
+
+#[test]
+fn our_own_rounds_on_a_side_branch_widen_no_footprint() {
+    let world = World::new(FILES);
+    world.sh("git checkout -qb fix; echo x >> src/a.txt; git commit -qam Start");
+    world.bare_remote();
+    world.patch("echo y >> docs/d.md");
+    world.publish("../remote.git", "").is("published");
+    world.sh(
+        "git reset -q --hard; git pull -q ../remote.git fix; echo y >> src/a.txt; git commit -qam Inside
+         echo z >> docs/d.md; git commit -qam Outside",
+    );
+    assert_eq!(backtest(&world, "-n 1")["refusals"][0]["rule"], "footprint");
+}

@@ -263,7 +263,7 @@ fn inits_profiles_keep_agents_out_of_what_runs() {
     };
     for profile in ["review-address", "issue-autofix"] {
         for file in [
-            "yarn.lock",
+            "Cargo.lock",
             ".github/workflows/ci.yml",
             "AGENTS.md",
             "src/renovate.json",
@@ -275,7 +275,9 @@ fn inits_profiles_keep_agents_out_of_what_runs() {
         }
         check(
             profile,
-            &format!("{EDIT}; touch docs/e.md .github/pull_request_template.md"),
+            &format!(
+                "{EDIT}; touch docs/e.md .github/pull_request_template.md lib.js; echo >> yarn.lock"
+            ),
         )
         .is("approved");
     }

@@ -1,5 +1,6 @@
 //! Git's objects and refs, without Git: validated names, batched reads, diff and merge.
 
+mod alignment;
 mod commit;
 pub mod delta;
 mod diff;

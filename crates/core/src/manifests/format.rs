@@ -102,3 +102,21 @@ pub fn lockfiles_of(path: &[u8]) -> &'static [&'static str] {
         _ => &[],
     }
 }
+
+/// If the manifest at `path` sets versions for the projects below a folder: that folder, and the
+/// name of their lockfiles. In other ecosystems, a nested lockfile marks an independent project.
+pub fn governed_by(path: &[u8]) -> Option<(&[u8], &'static str)> {
+    let (folder, name) = tree::split(path);
+    Some(match name {
+        b"Directory.Packages.props" | b"Directory.Build.props" | b"Directory.Build.targets" => {
+            (folder, "packages.lock.json")
+        }
+        b"go.mod" | b"go.work" => (folder, "go.sum"),
+        b"build.gradle" | b"build.gradle.kts" => (folder, "gradle.lockfile"),
+        b"libs.versions.toml" => match tree::split(folder) {
+            (project, b"gradle") => (project, "gradle.lockfile"),
+            _ => (folder, "gradle.lockfile"),
+        },
+        _ => return None,
+    })
+}

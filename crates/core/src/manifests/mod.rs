@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-pub use self::format::{Format, lockfiles_of};
+pub use self::format::{Format, governed_by, lockfiles_of};
 use crate::text;
 
 /// Each says what the fix does, as in "adds or changes `scripts.postinstall`".

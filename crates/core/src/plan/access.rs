@@ -17,7 +17,8 @@ use crate::policy::Unlock;
 #[derive(Clone, Debug, Default)]
 pub struct Unlocks {
     pub classes: BTreeSet<String>,
-    /// Single files, of classes that the policy lets a pull request unlock.
+    /// Single files, of classes that the policy lets a pull request unlock. Governed lockfiles are
+    /// given as `FOLDER/**/NAME`, since finding them would fetch every tree below the folder.
     pub files: Option<PathSet>,
 }
 
@@ -47,13 +48,17 @@ impl Unlocks {
             if plan.classes_of(path, None).into_iter().any(is_per_file) {
                 files.insert(path.to_vec());
             }
-            if policy.unlock("lockfiles") != Unlock::Manifest {
+            if !policy.unlock("lockfiles").follows_manifests() {
                 continue;
+            }
+            if policy.unlock("lockfiles") == Unlock::AnyManifest
+                && let Some((folder, name)) = manifests::governed_by(path)
+            {
+                files.insert(anywhere_below(folder, name.as_bytes()).into());
             }
             // A workspace has one lockfile above its members, so the nearest one is meant.
             for name in manifests::lockfiles_of(path) {
-                let folders = Vec::from_iter([&b""[..]].into_iter().chain(tree::parents(path)));
-                for folder in folders.into_iter().rev() {
+                for folder in folders_above(path) {
                     let lockfile = tree::join(folder, name.as_bytes());
                     if tree::lookup(store, root, &lockfile)?.is_some() {
                         files.insert(lockfile.into());
@@ -65,6 +70,16 @@ impl Unlocks {
         let files = (!files.is_empty()).then(|| PathSet::new(&files));
         Ok(Self { classes, files })
     }
+}
+
+/// From the nearest to the root.
+fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let folders = Vec::from_iter([&b""[..]].into_iter().chain(tree::parents(path)));
+    folders.into_iter().rev()
+}
+
+fn anywhere_below(folder: &[u8], name: &[u8]) -> BString {
+    tree::join(&tree::join(folder, b"**"), name)
 }
 
 impl Plan {
@@ -86,6 +101,7 @@ impl Plan {
             Access::Granted
         } else if self.unlocks.classes.contains(class)
             || self.policy.unlock(class) != Unlock::Grant && self.unlocks_file(path)
+            || class == "lockfiles" && self.follows_a_manifest(path)
         {
             Access::Unlocked
         } else {
@@ -105,9 +121,29 @@ impl Plan {
 
     /// Such a lockfile is inside the footprint, wherever it lies.
     pub(crate) fn follows_a_manifest(&self, path: &[u8]) -> bool {
-        self.policy.unlock("lockfiles") == Unlock::Manifest
-            && self.unlocks_file(path)
-            && self.is_lockfile(path)
+        let is_governed = || {
+            let name = tree::split(path).1;
+            folders_above(path).any(|folder| self.unlocks_file(&anywhere_below(folder, name)))
+        };
+        let follows = match self.policy.unlock("lockfiles") {
+            Unlock::Manifest => self.unlocks_file(path),
+            Unlock::AnyManifest => {
+                self.unlocks_every_lockfile() || self.unlocks_file(path) || is_governed()
+            }
+            Unlock::Grant | Unlock::PullRequest | Unlock::ChangedFiles => false,
+        };
+        follows && self.is_lockfile(path)
+    }
+
+    fn unlocks_every_lockfile(&self) -> bool {
+        self.policy.unlock("lockfiles") == Unlock::AnyManifest
+            && (self.policy.grants("manifests") || self.unlocks.classes.contains("manifests"))
+    }
+
+    pub fn unlocks_anything(&self) -> bool {
+        self.unlocks.files.is_some()
+            || !self.unlocks.classes.is_empty()
+            || self.unlocks_every_lockfile()
     }
 
     fn unlocks_file(&self, path: &[u8]) -> bool {

@@ -14,11 +14,7 @@ use crate::policy::PullRequestPaths;
 /// Sets the footprint and the unlocks.
 pub fn widen(store: &mut Store, plan: &mut Plan, range: &Range, opener: Opener) -> Result<()> {
     let bases = range.merge_bases(store)?;
-    let why_empty = if bases.is_empty() {
-        "the pull request has no commit in common with its base branch"
-    } else {
-        "no person's commit in the pull request changes a file"
-    };
+    let is_related = !bases.is_empty();
     let paths = changed_by_people(store, plan, range, bases)?;
     plan.unlocks = Unlocks::of(store, plan, &paths)?;
 
@@ -29,20 +25,58 @@ pub fn widen(store: &mut Store, plan: &mut Plan, range: &Range, opener: Opener) 
         .last()
         .is_some_and(|first| plan.is_round(first));
     let is_ours = opener == Opener::Us || opener == Opener::TokenOwner && starts_with_a_round;
-    if plan.policy.footprint.pull_request != PullRequestPaths::Off && !is_ours {
-        if paths.is_empty() {
-            let message = format!("{why_empty}, so it adds nothing to the footprint");
-            let hint = Hint::new("A fix may touch only tests and the policy's `allow`. Pass ")
-                .flag("allow", "")
-                .text(" for more.");
-            plan.warnings.push(Warning::new(message, hint));
-        }
-        let areas = paths
-            .iter()
-            .map(|path| plan.matchers.area_of(path).to_vec());
-        plan.pull_request_paths = Some(PathSet::new(&areas.collect()));
+    if !is_ours {
+        confine(plan, &paths, is_related);
     }
     Ok(())
+}
+
+impl Plan {
+    /// The same as `move_to` with `fork` as the base branch's tip, where `base` descends from
+    /// `fork` by none of our commits. It reads nothing between the two.
+    pub fn move_past(&mut self, store: &mut Store, base: CommitId, fork: CommitId) -> Result<()> {
+        self.move_to(store, base, None)?;
+        store.reading_history(|store| {
+            let (old, new) = (store.commit(fork)?.tree, store.commit(base)?.tree);
+            let deltas = git::diff(store, old, new)?.into_iter();
+            let paths = deltas.map(|delta| delta.path).collect();
+            self.unlocks = Unlocks::of(store, self, &paths)?;
+            confine(self, &paths, true);
+            Ok(())
+        })
+    }
+}
+
+/// `is_related` says that the pull request has a merge base, without which `paths` means nothing.
+fn confine(plan: &mut Plan, paths: &BTreeSet<BString>, is_related: bool) {
+    let names_dependencies = |path: &BString| {
+        let classes = plan.classes_of(path, None);
+        classes.contains("manifests") || classes.contains("lockfiles")
+    };
+    match plan.policy.footprint.pull_request {
+        PullRequestPaths::Off => return,
+        // A new version can break any file, so such a pull request says nothing of where to fix it.
+        PullRequestPaths::SourceAreas if is_related && paths.iter().all(names_dependencies) => {
+            return;
+        }
+        PullRequestPaths::SourceAreas | PullRequestPaths::Areas | PullRequestPaths::Files => {}
+    }
+    if paths.is_empty() {
+        let why = if is_related {
+            "no person's commit in the pull request changes a file"
+        } else {
+            "the pull request has no commit in common with its base branch"
+        };
+        let message = format!("{why}, so it adds nothing to the footprint");
+        let hint = Hint::new("A fix may touch only tests and the policy's `allow`. Pass ")
+            .flag("allow", "")
+            .text(" for more.");
+        plan.warnings.push(Warning::new(message, hint));
+    }
+    let areas = paths
+        .iter()
+        .map(|path| plan.matchers.area_of(path).to_vec());
+    plan.pull_request_paths = Some(PathSet::new(&areas.collect()));
 }
 
 /// Leaves out what only our commits changed, or one round would widen the next one's policy.

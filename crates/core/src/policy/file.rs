@@ -53,6 +53,8 @@ pub enum PullRequestPaths {
     /// The areas that it changes, and tests anywhere.
     #[default]
     Areas,
+    /// The same, but nothing while it changes no file other than manifests and lockfiles.
+    SourceAreas,
     /// Exactly the files that it changes.
     Files,
     /// Nothing.
@@ -179,6 +181,14 @@ pub enum Unlock {
     ChangedFiles,
     /// For lockfiles: also when the pull request changes the lockfile, or a manifest that it locks.
     Manifest,
+    /// For lockfiles: also those below a manifest that governs them, and all if every manifest may change.
+    AnyManifest,
+}
+
+impl Unlock {
+    pub fn follows_manifests(self) -> bool {
+        matches!(self, Self::Manifest | Self::AnyManifest)
+    }
 }
 
 /// Additions to redaction, and exceptions from the `secret` rule.

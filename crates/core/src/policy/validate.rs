@@ -54,7 +54,7 @@ impl Policy {
                     format!("Add `paths = [...]`, or did you mean the built-in `{nearest}`?");
                 return Err(invalid("has no paths", &hint));
             }
-            if class.unlock == Some(Unlock::Manifest) && name != "lockfiles" {
+            if class.unlock.is_some_and(Unlock::follows_manifests) && name != "lockfiles" {
                 let hint = "Only `lockfiles` can. Write `changed-files` or `pull-request`.";
                 return Err(invalid("cannot follow a manifest", hint));
             }

@@ -68,7 +68,7 @@ pub struct Unlocked {
 }
 
 pub fn unlocked(plan: &Plan, change: &Change) -> Vec<Unlocked> {
-    if plan.unlocks.classes.is_empty() && plan.unlocks.files.is_none() {
+    if !plan.unlocks_anything() {
         return Vec::new();
     }
     let mut unlocked = Vec::new();

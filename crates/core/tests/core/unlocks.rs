@@ -76,3 +76,68 @@ fn a_plan_lists_no_single_file_of_a_class_that_is_open_or_needs_a_grant() {
     assert_eq!(Vec::from_iter(&plan.unlocks.classes), ["manifests"]);
     assert!(plan.unlocks.files.is_none());
 }
+
+const BY_ANY_MANIFEST: &str = "protected.lockfiles.unlock = 'any-manifest'";
+
+#[test]
+fn a_lockfile_follows_a_manifest_above_it_only_if_that_governs_it() {
+    for (manifest, lockfile, follows) in [
+        ("Directory.Packages.props", "a/b/packages.lock.json", true),
+        ("a/Directory.Build.props", "a/b/packages.lock.json", true),
+        ("go.mod", "tools/go.sum", true),
+        ("go.work", "tools/go.sum", true),
+        ("build.gradle", "app/gradle.lockfile", true),
+        ("gradle/libs.versions.toml", "app/gradle.lockfile", true),
+        ("a/go.mod", "ab/go.sum", false),
+        ("go.mod", "tools/yarn.lock", false),
+        ("package.json", "site/yarn.lock", false),
+    ] {
+        for (policy, follows) in [(BY_ANY_MANIFEST, follows), (BY_MANIFEST, false)] {
+            let policy = format!("{policy}\nprotected.manifests.unlock = 'changed-files'");
+            let found = errors(&mut pull(&policy, &[lockfile], &[manifest]), lockfile);
+            assert_eq!(!found.contains(&"protected-path"), follows, "{lockfile}");
+            assert!(!follows || found.is_empty(), "{lockfile}: {found:?}");
+        }
+    }
+}
+
+#[test]
+fn a_governed_lockfile_opens_no_other_class() {
+    let policy = format!("{BY_ANY_MANIFEST}\nprotected.workflows.unlock = 'changed-files'");
+    let path = ".github/actions/a/go.sum";
+    let mut open = pull(&policy, &[path], &["go.mod"]);
+    assert_eq!(errors(&mut open, path), ["protected-path"]);
+}
+
+#[test]
+fn where_every_manifest_may_change_so_may_their_lockfiles() {
+    let found = |policy: &str, changed| {
+        errors(
+            &mut pull(policy, &["a/yarn.lock"], &[changed]),
+            "a/yarn.lock",
+        )
+    };
+    let granted = |policy| format!("grant = ['manifests']\n{policy}");
+    assert_eq!(found(&granted(BY_ANY_MANIFEST), "a/x"), [""; 0]);
+    assert_eq!(found(BY_ANY_MANIFEST, "b/package.json"), [""; 0]);
+    assert_eq!(found(BY_ANY_MANIFEST, "a/x"), ["protected-path"]);
+    assert_eq!(found(&granted(BY_MANIFEST), "a/x"), ["protected-path"]);
+}
+
+#[test]
+fn source_areas_confines_a_fix_only_once_the_pull_request_changes_source() {
+    let policy = "footprint.pull-request = 'source-areas'";
+    let found = |policy, changed| errors(&mut pull(policy, &["src/a"], changed), "src/a");
+    assert_eq!(found(policy, &[]), [""; 0]);
+    assert_eq!(found(policy, &["web/package.json", "yarn.lock"]), [""; 0]);
+    assert_eq!(found(policy, &["yarn.lock", "src/b"]), [""; 0]);
+    assert_eq!(found(policy, &["yarn.lock", "web/b"]), ["footprint"]);
+    assert_eq!(found("", &["yarn.lock"]), ["footprint"]);
+
+    let (mut repository, mut plan) = pull(policy, &["src/a"], &[]);
+    let unrelated = repository.commit(&[], "other", &[("x", "\n")]);
+    let head = plan.base;
+    plan.move_to(&mut repository.store, head, Some(unrelated))
+        .unwrap();
+    assert!(plan.has_footprint());
+}
