@@ -91,7 +91,7 @@ fn the_text_is_inert_and_a_shallow_clone_says_what_it_lacks() {
 #[test]
 fn our_own_rounds_on_a_side_branch_widen_no_footprint() {
     let world = World::new(FILES);
-    world.sh("git checkout -qb fix; echo x >> src/a.txt; git commit -qam Start");
+    world.sh("git checkout -qb side; echo x >> src/a.txt; git commit -qam Start");
     world.bare_remote();
     world.patch("echo y >> docs/d.md");
     world.publish("../remote.git", "").is("published");
