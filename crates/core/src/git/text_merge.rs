@@ -72,8 +72,7 @@ fn combine(base: &[u8], mut ours: &[Edit], mut theirs: &[Edit]) -> MergedText {
             (0, _) => their_version,
             _ if ours[..our_count] == theirs[..their_count] => our_version,
             _ => {
-                // Git accepts different edits with one result, unless that result is empty.
-                is_clean &= our_version == their_version && !our_version.is_empty();
+                is_clean = false;
                 union(&our_version, &their_version)
             }
         });
@@ -139,6 +138,21 @@ mod tests {
     fn a_conflict_holds_both_sides_and_their_common_lines_once() {
         let both = merged("1\n2\n", "1\nsame\nours", "1\nsame\ntheirs\n");
         assert_eq!(both, ("1\nsame\nours\ntheirs\n".into(), false));
+    }
+
+    /// Each letter is a line. The results are those of `git merge-tree`, and `None` is a conflict.
+    #[test]
+    fn an_edit_among_repeated_lines_is_placed_where_git_places_it() {
+        let lines = |letters: &str| String::from_iter(letters.chars().flat_map(|c| [c, '\n']));
+        for (base, ours, theirs, by_git) in [
+            ("xcccyb", "bccyb", "xccyb", Some("bcyb")),
+            ("bba", "bxbaba", "bbaaaa", Some("bxbabaaaa")),
+            ("baaxa", "bbaaxa", "ybbaxa", None),
+            ("ccbbbx", "ccb", "bbcpqrb", Some("bbcpqrb")),
+        ] {
+            let (text, is_clean) = merged(&lines(base), &lines(ours), &lines(theirs));
+            assert_eq!(is_clean.then_some(text), by_git.map(lines), "{base}");
+        }
     }
 
     #[test]
