@@ -7,7 +7,7 @@ branding:
 
 inputs:
   command:
-    description: "plan, execute, publish, finish, check or lint. Without a `format`, lint prints annotations."
+    description: "plan, execute, publish, finish, check, lint or wake. Without a `format`, lint prints annotations."
     required: true
   token:
     description: "plan, publish: the push token. Giving it to execute is an error."
@@ -16,7 +16,7 @@ inputs:
   signing-key:
     description: "publish: the private key for `sign: ssh`."
   github-token:
-    description: "publish, check: a token with `actions: read`, for the artifact of another run."
+    description: "publish, check: a token with `actions: read`, for the artifact of another run. wake: one with `actions: write`."
     default: ${{ github.token }}
   task:
     description: "plan, execute: true collects the feedback and carries it to execute as an artifact. Any other value is a file."
@@ -211,8 +211,16 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Wake the pull requests that may conflict
+      if: inputs.command == 'wake'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.github-token }}
+      run: bash "$GITHUB_ACTION_PATH/action/wake.sh"
+
     - id: setup
       name: Get patchgate
+      if: inputs.command != 'wake'
       shell: bash
       env:
         PGATE_BINARY: ${{ inputs.binary }}
@@ -274,6 +282,7 @@ runs:
 
     - id: run
       name: Run patchgate
+      if: inputs.command != 'wake'
       shell: bash
       env:
         PGATE_BINARY: ${{ steps.setup.outputs.binary }}

@@ -105,7 +105,7 @@ case $PGATE_COMMAND in
       [ -z "$value" ] || arguments+=("$value")
     done <<< "${PGATE_PATHS:-}"
     ;;
-  *) fail 'The input "command" must be plan, execute, publish, finish, check or lint.' ;;
+  *) fail 'The input "command" must be plan, execute, publish, finish, check, lint or wake.' ;;
 esac
 
 for agent_input in agent agent-key agent-url setup model max-cost max-turns network isolation; do

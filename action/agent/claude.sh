@@ -8,7 +8,7 @@ export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
 export BASH_DEFAULT_TIMEOUT_MS=1800000 BASH_MAX_TIMEOUT_MS=3600000
 
 log=$message_log
-usage='map(select(.type == "result")) | last | {
+usage='(map(select(.type == "result")) | last) // {usage: ('$message_usage')} | {
   input_tokens: (.usage | [.input_tokens, .cache_creation_input_tokens, .cache_read_input_tokens] | add),
   output_tokens: .usage.output_tokens, cost_usd: .total_cost_usd}'
 totals=cost_usd

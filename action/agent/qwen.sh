@@ -7,7 +7,10 @@ export OPENAI_MODEL=${PATCHGATE_MODEL:-qwen3-coder-plus} QWEN_CODE_SUPPRESS_YOLO
 echo '{"privacy": {"usageStatisticsEnabled": false}}' > "$state/settings.json"
 
 log=$message_log
-usage='map(select(.type == "result")) | last | .usage | {input_tokens, output_tokens}'
+# The messages are this run's alone, so what was recorded is added to make them totals.
+# shellcheck disable=SC2016 # the variable is jq's
+usage='(map(select(.type == "result")) | last.usage)
+  // ('$message_usage' | with_entries(.value += ([$before[][.key]] | add))) | {input_tokens, output_tokens}'
 totals='input_tokens output_tokens'
 answer='last.structured_result // ([.[] | select(.type == "assistant") | .message.content[].text | values] | last)'
 # It exits 1 when the model ends in plain text.

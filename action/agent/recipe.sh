@@ -56,3 +56,7 @@ message_log='if .type == "assistant" then .message.content[] | .text // (select(
   elif .type == "result" and .is_error then "error: \(.result // .error.message // .subtype)"
   elif .subtype == "api_retry" then "The request failed, and is tried again: \(.error_status) \(.error)"
   else empty end'
+# A run that timed out has no `result`, so its messages are summed. One message can come as several events.
+# shellcheck disable=SC2016 # the variable is jq's
+message_usage='[map(select(.type == "assistant").message) | group_by(.id)[] | last.usage | objects | to_entries[]]
+  | reduce (.[] | select(.value | numbers)) as $one ({}; .[$one.key] += $one.value)'

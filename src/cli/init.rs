@@ -85,6 +85,7 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         has_environments: !args.no_environments,
         ecosystem: Ecosystem::of(&root),
         habits: Habits::of(&root.join(".")),
+        root: &root,
         kept_profiles: profiles_in(&root.join(POLICY_PATH)),
     };
     if let Some(found) = &setup.ecosystem {
@@ -120,7 +121,7 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         );
     }
     if !root.join(".git").exists() {
-        let folder = std::path::absolute(root.join(".")).unwrap_or(root);
+        let folder = std::path::absolute(root.join(".")).unwrap_or(root.clone());
         console::warning(
             &format!("{} is not the root of a Git checkout", folder.display()),
             "Move the files to one.",

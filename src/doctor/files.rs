@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::is_computed;
 use super::report::{Finding, Topic};
+use crate::init::ci;
 use crate::lint::{self, SplitJob, WORKFLOWS, yaml};
 
 const POLICY: Topic = Topic("policy");
@@ -180,7 +181,51 @@ fn run_lint(
         findings.push(LINT.ok("those on the default branch pass the lint"));
     }
     findings.extend(found.map(|found| of_lint(found, copy.path())));
+    for job in &linted.split_jobs {
+        let listens =
+            job.has_trigger("workflow_run") || job.input("profile") == Some("review-address");
+        if listens && job.decides() && job.input("task").is_some() {
+            findings.extend(unheard(&job.file, copy.path()));
+        }
+    }
     Ok(linted.split_jobs)
+}
+
+/// GitHub says nothing when a name under `workflow_run` fits no workflow.
+fn unheard(file: &str, root: &Path) -> Vec<Finding> {
+    let all = ci::workflows(root);
+    let own = all.iter().find(|one| one.file.ends_with(file));
+    let listed = own.and_then(|own| own.root.at(&["on", "workflow_run", "workflows"]));
+    let listed = listed.map(|list| list.names()).unwrap_or_default();
+    let (heard, others): (Vec<_>, Vec<_>) = all
+        .iter()
+        .partition(|one| listed.contains(&&*ci::entry(one)));
+    let mut findings = Vec::new();
+    let mut warn =
+        |message: String, remedy| findings.push(LINT.warning(format!("{file}: {message}"), remedy));
+    for one in others.iter().filter(|one| ci::is_ci(one)) {
+        let message = format!("the end of the workflow `{}` wakes nothing", ci::entry(one));
+        warn(message, "Add that name under `workflow_run.workflows`.");
+    }
+    for name in &listed {
+        if !heard.iter().any(|one| ci::entry(one) == *name) {
+            let message = format!("no workflow is named `{name}`");
+            warn(
+                message,
+                "Correct or remove it under `workflow_run.workflows`.",
+            );
+        }
+    }
+    if !heard
+        .iter()
+        .any(|one| one.has_any_trigger(&["pull_request_review"]))
+    {
+        warn(
+            "it listens to no relay, so a review starts nothing".into(),
+            "`patchgate init review-address` writes review-relay. List it under `workflow_run.workflows`.",
+        );
+    }
+    findings
 }
 
 fn temporary_copy(files: &Files) -> std::io::Result<tempfile::TempDir> {

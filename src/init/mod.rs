@@ -2,6 +2,7 @@
 
 mod action;
 mod agent;
+pub mod ci;
 mod ecosystem;
 mod habits;
 mod next_steps;
@@ -13,6 +14,7 @@ use std::path::Path;
 
 use patchgate_core::error::Failure;
 use patchgate_core::policy::POLICY_PATH;
+use serde_json::json;
 
 pub use self::action::Action;
 pub use self::agent::Agent;
@@ -44,10 +46,13 @@ impl Template {
     /// Each file's name and text.
     fn workflows(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::ReviewAddress => &[(
-                "review-address",
-                include_str!("templates/review-address.yml"),
-            )],
+            Self::ReviewAddress => &[
+                (
+                    "review-address",
+                    include_str!("templates/review-address.yml"),
+                ),
+                ("review-relay", include_str!("templates/review-relay.yml")),
+            ],
             Self::IssueAutofix => &[("issue-autofix", include_str!("templates/issue-autofix.yml"))],
             Self::Scheduled => &[("scheduled", include_str!("templates/scheduled.yml"))],
             Self::Autofix => &[
@@ -84,6 +89,8 @@ pub struct Setup<'a> {
     /// Supplies each command that no flag names.
     pub ecosystem: Option<Ecosystem>,
     pub habits: Habits,
+    /// The checkout, whose CI and default branch review-address names.
+    pub root: &'a Path,
     /// The profiles of a policy that is there already, and will be kept.
     pub kept_profiles: Option<Vec<String>>,
 }
@@ -160,6 +167,14 @@ impl Setup<'_> {
                 "run",
                 self.refresh().unwrap_or("npm update --package-lock-only"),
             ),
+            ("#ci", _) => ci::workflows(self.root)
+                .iter()
+                .filter(|workflow| ci::is_ci(workflow))
+                .map(|workflow| format!("- {}\n", json!(ci::entry(workflow))))
+                .collect(),
+            ("#default-branch", _) => {
+                format!("branches: {}", json!(ci::default_branches(self.root)))
+            }
             ("#setup", _) => self.setup_steps(),
             ("#toolchain", _) => self.toolchain().into(),
             ("#setup-input", _) => self

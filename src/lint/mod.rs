@@ -22,8 +22,8 @@ use serde::Serialize;
 
 use self::contract::Contract;
 pub use self::contract::SplitJob;
-pub use self::jobs::local_path;
-use self::jobs::{Jobs, Workflow};
+use self::jobs::Jobs;
+pub use self::jobs::{Workflow, local_path};
 
 pub const WORKFLOWS: &str = ".github/workflows";
 
@@ -149,7 +149,7 @@ pub fn is_yaml(file: &Path) -> bool {
         .is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml"))
 }
 
-fn files(path: &Path) -> Result<Vec<PathBuf>, UsageError> {
+pub fn files(path: &Path) -> Result<Vec<PathBuf>, UsageError> {
     if path.is_file() {
         return Ok(vec![path.to_owned()]);
     }

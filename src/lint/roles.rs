@@ -24,7 +24,7 @@ pub enum Use {
 /// One start of patchgate in a job.
 pub struct Call {
     pub line: usize,
-    /// `None` for the Action's `check` and `lint`.
+    /// `None` for the Action's `check`, `lint` and `wake`.
     pub role: Option<Use>,
     /// The `uses` of the Action. `None` for the command line.
     pub action: Option<String>,
@@ -150,7 +150,7 @@ fn of_step(step: &Node, workflow: &Workflow, policy: &Policy, depth: usize) -> V
             .map(|command| command.text().trim().to_lowercase())
             .unwrap_or_default();
         let role = of_word(&command)
-            .or((!matches!(command.as_str(), "check" | "lint")).then_some(Use::Unknown));
+            .or((!matches!(command.as_str(), "check" | "lint" | "wake")).then_some(Use::Unknown));
         let inputs = step.pairs_of("with").iter();
         let inputs = inputs.map(|(name, value)| (name.text().to_lowercase(), value.clone()));
         return vec![Call {

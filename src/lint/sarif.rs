@@ -39,6 +39,11 @@ const RULES: &[(&str, &str)] = &[
         "agent-key",
         "An agent has no key, or its key is also used where no proxy keeps it.",
     ),
+    ("unknown-agent", "The Action has no agent of that name."),
+    (
+        "review-event",
+        "A job with the token starts on a review's event.",
+    ),
     ("write-permission", "The untrusted job may write."),
     (
         "both-roles",

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from act import KEY_NAMES, approval_of, comment_event, run_agent, with_inputs
+from act import KEY_NAMES, approval_of, comment_event, run_agent
 from model import INPUT, KEY, OUTPUT, Model, Words, answer
 from probe import NOTHING, add_probe, findings
 
@@ -86,7 +86,7 @@ def test_the_recipe_starts_a_merge_and_the_agent_resolves_it(repo):
     head = repo.pull()
     main = repo.push("git checkout -q HEAD^; echo main >> src/a", "main")
     steps = ["git status --short; sed -i '/^[<=>]/d' src/a; git add src/a", answer("Merged.", message="Merge main")]
-    edit = with_inputs("plan", {"merge": "tip"})
+    edit = "s/merge: if-conflicts/merge: tip/"
     model, _, passed = run_agent(repo, "codex", steps, "issue_comment", comment_event(repo), edit=edit)
 
     assert passed and "UU src/a" in model.requests[1]
@@ -108,6 +108,16 @@ def test_a_time_out_pushes_nothing_and_keeps_the_work(repo):
     assert "+five" in repo.place.sh(
         "python3 -m zipfile -e ../artifacts/1-patchgate.zip ../got; cat ../got/withheld.patch"
     )
+
+
+@pytest.mark.parametrize("agent", ["claude", "qwen"])
+def test_a_time_out_still_reports_its_usage(repo, agent):
+    repo.pull()
+    steps = ["true", "tail -f /dev/null"]
+    model, _, passed = run_agent(repo, agent, steps, "issue_comment", comment_event(repo), edit="s/50m/20s/")
+
+    assert not passed and "timed out" in repo.status() and len(model.requests) == 2
+    assert f"{2 * (INPUT + OUTPUT)} tokens" in repo.status()
 
 
 def test_an_issue_in_and_a_pull_request_out(repo):

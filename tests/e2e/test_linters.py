@@ -52,7 +52,9 @@ def test_the_manuals_scheduled_scan(place):
     [scan] = re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs/agents.md").read_text(), re.DOTALL)
     place.sh("patchgate init review-address")
     (place.work / ".github/workflows/scan.yml").write_text(scan)
-    assert lint(place) == {"unpinned-uses"} and "0 errors and 0 warnings" in place.sh("patchgate lint")
+    assert lint(place) == {"dangerous-triggers", "unpinned-uses"} and "0 errors and 0 warnings" in place.sh(
+        "patchgate lint"
+    )
 
 
 def test_the_action_and_our_own_workflows(place):

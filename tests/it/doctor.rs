@@ -557,3 +557,19 @@ fn a_repository_that_is_hidden_without_a_token_asks_for_one() {
     let run = site.forge.world.run(anonymous);
     run.exits(4).says("If it is private, give a token");
 }
+
+#[test]
+fn ci_that_was_added_or_renamed_and_a_missing_relay_are_noticed() {
+    let site = Site::new("");
+    let warnings = |edit: &str| {
+        site.push(&format!("cd .github/workflows; {edit}"));
+        site.found("", "warning")
+    };
+    let added = warnings("echo '{name: CI, on: push}' > ci.yml");
+    assert_text(&added, &["`CI` wakes nothing"], &["relay", "is named"]);
+    let listed = "sed -i.bak 's/^ *- review-relay/        [review-relay, CI]/' review-address.yml";
+    assert_eq!(warnings(listed), "");
+    let renamed = warnings("echo '{name: Tests, on: push}' > ci.yml; rm review-relay.yml");
+    let expected = ["`Tests` wakes nothing", "is named `CI`", "no relay"];
+    assert_text(&renamed, &expected, &["issue-autofix"]);
+}

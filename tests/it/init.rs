@@ -275,3 +275,24 @@ fn a_tag_is_pinned_to_its_commit_or_kept_with_a_warning() {
     }
     assert_text(&init("v1").1, &["@v1 # zizmor"], &[]);
 }
+
+#[test]
+fn review_address_names_the_ci_and_the_default_branch() {
+    let world = World::new("");
+    world.sh("patchgate init autofix; cd .github/workflows
+        echo '{name: C++, on: [pull_request]}' > a.yml
+        echo 'on: push' > b.yaml
+        echo '{name: Release, on: {push: {tags: [v*]}}}' > c.yml
+        echo '{name: Nightly, on: schedule}' > d.yml
+        git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk
+        patchgate init");
+    let expected = r#"
+      - review-relay
+      - "C\\+\\+"
+      - ".github/workflows/b.yaml"
+    types: [completed]
+  push:
+    branches: ["trunk"]
+"#;
+    assert_text(&workflow(&world, "review-address"), &[expected], &[]);
+}

@@ -80,7 +80,7 @@ fn init_writes_what_lint_passes_and_never_overwrites() {
         .says("Replace YOUR_ORG/patchgate@main");
     assert_eq!(
         world.sh("ls .github/workflows"),
-        "issue-autofix.yml\nreview-address.yml"
+        "issue-autofix.yml\nreview-address.yml\nreview-relay.yml"
     );
     world.sh("git add -A; git commit -qm init; patchgate check - < /dev/null");
     world.write("repo/.github/workflows/review-address.yml", "mine");
@@ -587,4 +587,23 @@ fn init_says_what_it_cannot_do_itself() {
         .run("patchgate init --repo ../typo")
         .exits(0)
         .says("typo is not the root of a Git checkout");
+}
+
+#[test]
+fn a_trusted_job_on_a_review_and_an_unknown_agent_are_errors() {
+    let world = world();
+    for (from, to, rule) in [
+        ("  issue_comment:", "  pull_request_review:", "review-event"),
+        (
+            "  issue_comment:",
+            "  pull_request_review_comment:",
+            "review-event",
+        ),
+        ("agent: codex", "agent: clade", "unknown-agent"),
+    ] {
+        let run = mutated(&world, "review-address", |text| text.replace(from, to));
+        assert_eq!(rules(run.exits(1), "error"), [rule.to_owned()].into());
+    }
+    let computed = |text: &str| text.replace("agent: codex", "agent: ${{ vars.AGENT }}");
+    mutated(&world, "review-address", computed).exits(0);
 }

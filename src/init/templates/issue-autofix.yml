@@ -1,18 +1,18 @@
-# A maintainer gives an issue the label "autofix", and an agent opens a pull request for it.
+# A maintainer gives an issue the label "autofix" or comments /fix, and an agent opens a pull request for it.
 # The fix for an outsider's issue is first shown in a comment, for a maintainer to approve.
 name: issue-autofix
 
 on:
   issues:
     types: [labeled]
-  issue_comment: # only to approve a patch that was held or refused
+  issue_comment:
     types: [created]
 
 permissions: {}
 
 # One run at a time for an issue. Other labels and comments get a group of their own, so they displace nothing.
 concurrency:
-  group: patchgate-issue-${{ (github.event.label.name == 'autofix' || startsWith(github.event.comment.body, '/fix approve')) && github.event.issue.number || github.run_id }}
+  group: patchgate-issue-${{ (github.event.label.name == 'autofix' || startsWith(github.event.comment.body, '/fix')) && github.event.issue.number || github.run_id }}
 
 jobs:
   # Trusted: pins the base, the new branch and the policy, and collects the issue.
@@ -20,7 +20,7 @@ jobs:
     if: >-
       vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
       && (github.event.label.name == 'autofix'
-      || !github.event.issue.pull_request && startsWith(github.event.comment.body, '/fix approve'))
+      || !github.event.issue.pull_request && startsWith(github.event.comment.body, '/fix'))
     runs-on: ubuntu-latest
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }

@@ -1,32 +1,75 @@
 # A maintainer comments /fix on a pull request, and an agent addresses its review.
+# After "/fix auto", a review, failed CI or a conflict starts it too.
 name: review-address
 
-on:
+on: # zizmor: ignore[dangerous-triggers] only the execute job runs the pull request's code, and it cannot push
   issue_comment:
     types: [created]
+  workflow_run:
+    workflows: # the relay and your CI, each by its `name`
+      - review-relay
+      #ci
+    types: [completed]
+  push:
+    #default-branch
   workflow_dispatch:
     inputs:
       pr:
         description: The pull request's number
         required: true
+      only-auto:
+        description: Start a round only if the pull request is tended, or a command is open
+        type: boolean
 
 permissions: {}
 
-# One run at a time for a pull request. Other comments get a group of their own, so they displace nothing.
+# One run at a time for a pull request. A run that will skip `plan` gets a group of its own, so it displaces nothing.
+# A fork's CI names no pull request, so its branch stands in.
 concurrency:
-  group: patchgate-pr-${{ inputs.pr || startsWith(github.event.comment.body, '/fix') && github.event.issue.number || github.run_id }}
+  group: >-
+    patchgate-pr-${{ inputs.pr
+    || startsWith(github.event.comment.body, '/fix') && github.event.issue.number
+    || github.event.workflow_run.conclusion != 'skipped'
+    && (startsWith(github.event.workflow_run.event, 'pull_request')
+    || github.event.workflow_run.event == 'push' && github.event.workflow_run.head_branch != github.event.repository.default_branch)
+    && (startsWith(github.event.workflow_run.event, 'pull_request_review') && github.event.workflow_run.display_title
+    || github.event.workflow_run.pull_requests[0].number
+    || format('{0}-{1}', github.event.workflow_run.head_repository.id, github.event.workflow_run.head_branch))
+    || github.run_id }}
 
 jobs:
+  # Has no secret. No event tells of a conflict, so this starts a run for each pull request that may have one now.
+  wake:
+    if: >-
+      vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
+      && github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      actions: write # to start the runs
+      contents: read
+      pull-requests: read
+    steps:
+      - uses: ACTION
+        with:
+          command: wake
+
   # Trusted: pins the head and the policy, and collects what people with write access asked for.
   plan:
     if: >-
       vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
-      && (inputs.pr || github.event.issue.pull_request && startsWith(github.event.comment.body, '/fix'))
+      && (inputs.pr
+      || github.event.issue.pull_request && startsWith(github.event.comment.body, '/fix')
+      || github.event.workflow_run.conclusion != 'skipped'
+      && (startsWith(github.event.workflow_run.event, 'pull_request')
+      || github.event.workflow_run.event == 'push' && github.event.workflow_run.head_branch != github.event.repository.default_branch))
     runs-on: ubuntu-latest
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
+      contents: read
       pull-requests: write # to comment
+      issues: write # to add the checks' verdict to a round on an issue
       checks: read # this and the next two, for failed checks and their logs
       statuses: read
       actions: read
@@ -45,10 +88,14 @@ jobs:
           token: ${{ secrets.PATCHGATE_TOKEN }}
           comment-token: ${{ github.token }}
           pr: ${{ inputs.pr }}
+          only-auto: ${{ inputs.only-auto }}
           actor: ${{ github.event.comment.user.login }} # must have write access, as a dispatch does anyway
           profile: review-address
           task: true
           comment: update
+          merge: if-conflicts
+          on-moved: replay
+          on-unpushable: suggest
 
   # Untrusted: runs the agent and the repository's code. It must never hold the push token.
   execute:
@@ -90,8 +137,9 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
-      pull-requests: write # to comment
-      actions: read # to download an approved patch
+      contents: read
+      pull-requests: write # to comment and to suggest
+      actions: read # to download the patch
     outputs:
       reported: ${{ steps.publish.outputs.reported }}
     steps:
@@ -101,7 +149,7 @@ jobs:
         with:
           command: publish
           plan: ${{ needs.plan.outputs.plan }}
-          run-id: ${{ needs.plan.outputs.run-id }}
+          run-id: ${{ needs.plan.outputs.run-id || github.run_id }} # never the run that woke this one
           token: ${{ secrets.PATCHGATE_TOKEN }}
           comment-token: ${{ github.token }}
 

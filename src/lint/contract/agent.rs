@@ -1,6 +1,9 @@
 //! The inputs that run an agent, and the key that they keep from the branch.
 
+use clap::ValueEnum;
+
 use super::Contract;
+use crate::init::Agent;
 use crate::lint::jobs::{Source, secret_names};
 use crate::lint::roles::Use;
 
@@ -12,6 +15,15 @@ impl Contract<'_> {
         let job = &self.jobs.all[index];
         let mut found = Vec::new();
         for call in &self.calls[index] {
+            if let Some(agent) = call.inputs.get("agent")
+                && let Some(name) = self.jobs.text_as_called(index, agent)
+                && !name.contains("${{")
+                && Agent::from_str(&name, false).is_err()
+            {
+                let message = format!("there is no agent `{name}`");
+                let fix = "Name codex, claude, gemini or qwen. For another agent, use `run`.";
+                found.push(job.error("unknown-agent", call.line, &message, fix));
+            }
             if call.role != Some(Use::Execute) {
                 for name in INPUTS
                     .iter()

@@ -283,6 +283,18 @@ impl<'a> Contract<'a> {
         let jobs = self.jobs;
         let job = &jobs.all[index];
         self.findings.extend(trusted::check(job, self.policy));
+        if job
+            .entry
+            .has_any_trigger(&["pull_request_review", "pull_request_review_comment"])
+        {
+            self.error(
+                index,
+                "review-event",
+                job.key.line,
+                "a trusted job starts on a review's event, which runs the pull request's own copy of the workflow",
+                "Start it on `workflow_run` of a relay that has no secret, as `patchgate init` does.",
+            );
+        }
         for (line, source) in self.sources(index) {
             if let Source::OutputOf(other) = source
                 && !self.is_reliable(other, &mut BTreeSet::new())

@@ -87,6 +87,7 @@ impl Contract<'_> {
                 found.inputs.extend(input);
             }
             if found.input("on-unpushable") == Some("suggest")
+                && found.input("task").is_none()
                 && let Some(token) = call.inputs.get("token")
             {
                 let names = secret_names(self.jobs.sources(index, token));
