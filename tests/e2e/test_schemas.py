@@ -80,6 +80,8 @@ def test_graphql_requests_and_replies():
             assert (result.errors, result.data) == (None, data)
             queries.add(request["query"])
     assert len(queries) >= 8
+    wake = (PROJECT / "action/wake.sh").read_text().split("query='")[1].split("'")[0]
+    assert graphql.validate(schema, graphql.parse(wake)) == []
 
 
 def test_event_payloads():

@@ -47,7 +47,7 @@ jobs:
     timeout-minutes: 20
     permissions:
       actions: write # to start the runs
-      contents: read
+      contents: read # for the policy
       pull-requests: read
     steps:
       - uses: ACTION
@@ -67,7 +67,7 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
-      contents: read
+      contents: read # to suggest a fix if the push token is denied
       pull-requests: write # to comment
       issues: write # to add the checks' verdict to a round on an issue
       checks: read # this and the next two, for failed checks and their logs
@@ -131,14 +131,14 @@ jobs:
   publish:
     needs: [plan, execute]
     if: >-
-      !cancelled() && vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
+      !cancelled() && vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true' && needs.plan.result == 'success'
       && (needs.plan.outputs.has-work == 'true' || needs.plan.outputs.approved != '')
     runs-on: ubuntu-latest
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
-      contents: read
-      pull-requests: write # to comment and to suggest
+      contents: read # to suggest a fix if the push token is denied
+      pull-requests: write # to comment
       actions: read # to download the patch
     outputs:
       reported: ${{ steps.publish.outputs.reported }}
