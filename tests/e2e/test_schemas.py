@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 
 import graphql
 import jsonschema
-from conftest import TOOLS
+from conftest import PROJECT, TOOLS
 
 OCTOKIT = TOOLS / "node_modules/@octokit"
 LINES = sorted(set((TOOLS / "api.jsonl").read_text().splitlines()))

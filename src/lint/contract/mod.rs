@@ -430,19 +430,21 @@ impl<'a> Contract<'a> {
         let job = &self.jobs.all[index];
         let triggered_by = |n: usize, event| self.jobs.all[n].entry.triggers().contains(&event);
         let in_run = |role| self.same_run(index).any(|n| self.has(n, role));
+        // A run that plans a task is only woken by `workflow_run`, and makes its own artifact.
+        let takes_over = |n: usize| {
+            let mut calls = self.same_run(n).flat_map(|n| &self.calls[n]);
+            triggered_by(n, "workflow_run") && !calls.any(|call| call.inputs.contains_key("task"))
+        };
         let lacks = if triggered_by(index, "workflow_call") {
             return;
         } else if self.has(index, Use::Execute)
             && !in_run(Use::Publish)
             && !self
                 .indexes()
-                .any(|n| self.has(n, Use::Publish) && triggered_by(n, "workflow_run"))
+                .any(|n| self.has(n, Use::Publish) && takes_over(n))
         {
             "publishes what this job makes"
-        } else if self.has(index, Use::Publish)
-            && !in_run(Use::Execute)
-            && !triggered_by(index, "workflow_run")
-        {
+        } else if self.has(index, Use::Publish) && !in_run(Use::Execute) && !takes_over(index) {
             "makes this job's artifact with `patchgate execute`"
         } else {
             return;
