@@ -167,7 +167,8 @@ fn wakers_in(workflow: &str) -> Vec<String> {
         .as_ref()
         .and_then(|root| root.at(&["on", "workflow_run", "workflows"]));
     let names = list.into_iter().flat_map(|list| list.names());
-    names.map(str::to_owned).collect()
+    // GitHub reads each name as a pattern, in which a backslash makes the next sign plain.
+    names.map(|name| name.replace('\\', "")).collect()
 }
 
 impl Args {

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 
 import graphql
 import jsonschema
-from conftest import TOOLS
+from conftest import PROJECT, TOOLS
 
 OCTOKIT = TOOLS / "node_modules/@octokit"
 LINES = sorted(set((TOOLS / "api.jsonl").read_text().splitlines()))
@@ -80,6 +80,8 @@ def test_graphql_requests_and_replies():
             assert (result.errors, result.data) == (None, data)
             queries.add(request["query"])
     assert len(queries) >= 8
+    wake = (PROJECT / "action/wake.sh").read_text().split("query='")[1].split("'")[0]
+    assert graphql.validate(schema, graphql.parse(wake)) == []
 
 
 def test_event_payloads():

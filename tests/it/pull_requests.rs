@@ -139,7 +139,7 @@ fn plan_fails_early() {
     forge.try_plan("--pr 1").is("failed").says("cannot push");
     forge.api().can_push = true;
     forge.hub.once(
-        |request| request.query.contains("receive-pack"),
+        |request| request.path.starts_with("/contrib/") && request.query.contains("receive-pack"),
         |_, _| Reply::new(403, "Permission to contrib/demo.git denied to bot."),
     );
     forge

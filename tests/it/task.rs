@@ -251,6 +251,7 @@ fn with_nothing_new_there_is_no_work_and_nothing_starts() {
     assert_eq!(has_work(), "true");
     forge.execute(&format!("{EDIT}\n{}", answering(&resolving(&["T0"]))));
     forge.publish("").is("published");
+    forge.api().feedback.check_runs.clear();
     let status = forge.status();
     assert_eq!((has_work(), forge.status()), ("false".into(), status));
 

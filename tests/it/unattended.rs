@@ -24,7 +24,7 @@ impl Tended {
     fn on(mut forge: Forge) -> Self {
         forge.world.sh(&format!(
             "git clone -q ../{UPSTREAM} ../trunk; cd ../trunk; mkdir -p .github/workflows
-             echo 'on: {{workflow_run: {{workflows: [CI]}}}}' > {WORKFLOW}
+             echo 'on: {{workflow_run: {{workflows: [CI, C\\+\\+]}}}}' > {WORKFLOW}
              git add -A; git commit -qm workflow; git push -q"
         ));
         let reference = format!("owner/demo/{WORKFLOW}@refs/heads/main");
@@ -105,9 +105,8 @@ impl Tended {
 
     fn writes(&self) -> Vec<String> {
         let log = self.forge.hub.take_log().into_iter();
-        let changes = log.filter(|(request, _)| {
-            request.method != "GET" && request.path.starts_with("/api/v3/")
-        });
+        let changes = log
+            .filter(|(request, _)| request.method != "GET" && request.path.starts_with("/api/v3/"));
         changes.map(|(request, _)| request.path).collect()
     }
 }
@@ -227,6 +226,7 @@ fn nothing_but_the_number_is_believed_of_a_review_that_is_passed_on() {
 fn a_round_waits_for_a_check_only_if_its_end_wakes_us() {
     for (name, workflow, waits) in [
         ("lint", "CI", true),
+        ("lint", "C++", true),
         ("deploy", "Preview", false),
         ("coverage/patch", "CI", false),
     ] {
@@ -236,6 +236,15 @@ fn a_round_waits_for_a_check_only_if_its_end_wakes_us() {
         pull.running(name, workflow);
         assert_eq!(pull.ci_ends("pull_request").is_none(), waits, "{name}");
     }
+}
+
+#[test]
+fn a_dispatched_run_of_ci_is_not_waited_for() {
+    let mut pull = Tended::agreed("");
+    pull.check("test", "failure");
+    pull.running("lint", "CI");
+    pull.forge.api().feedback.workflow_runs[0]["event"] = "workflow_dispatch".into();
+    assert!(pull.ci_ends("pull_request").is_some());
 }
 
 #[test]
@@ -325,9 +334,9 @@ fn a_forks_head_runs_only_once_a_writer_has_seen_it() {
 #[test]
 fn a_conflict_starts_a_round_only_where_there_is_consent() {
     let mut pull = Tended::new("");
-    pull.forge.world.sh(
-        "cd ../trunk; echo other >> src/b.txt; git commit -qam clash; git push -q",
-    );
+    pull.forge
+        .world
+        .sh("cd ../trunk; echo other >> src/b.txt; git commit -qam clash; git push -q");
     let wake = |pull: &mut Tended| {
         let event = json!({ "sender": { "login": "github-actions[bot]" } });
         pull.forge.set_event("workflow_dispatch", &event);

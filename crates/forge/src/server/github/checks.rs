@@ -57,6 +57,15 @@ struct WorkflowRun {
     workflow_id: u64,
     name: Option<String>,
     check_suite_id: Option<u64>,
+    event: Option<String>,
+}
+
+impl WorkflowRun {
+    /// A dispatched or a scheduled run may be on the same commit, and its end wakes nobody.
+    fn follows_a_push(&self) -> bool {
+        let event = self.event.as_deref();
+        event.is_none_or(|event| event == "push" || event.starts_with("pull_request"))
+    }
 }
 
 impl CheckRun {
@@ -122,6 +131,7 @@ impl GitHub {
         let state = match run.conclusion.as_deref() {
             // It waits for somebody's approval, who may never give it.
             None if run.status.as_deref() == Some("waiting") => CheckState::Cancelled,
+            None if workflow.is_some_and(|run| !run.follows_a_push()) => CheckState::Skipped,
             None => CheckState::Running,
             Some("success") => CheckState::Passed,
             Some("failure" | "timed_out" | "action_required" | "startup_failure") => {
