@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::assert_text;
 use crate::support::forge::{Forge, UPSTREAM, answering, resolving};
-use crate::support::world::EDIT;
 
 const WORKFLOW: &str = ".github/workflows/fix.yml";
 const PASSED: &str = "The checks passed";
@@ -95,7 +94,8 @@ impl Tended {
     /// The agent's fix is pushed, and the new head has no checks yet.
     fn fix(&self) {
         let answer = answering(&resolving(&[]));
-        self.forge.execute(&format!("{answer}\n{EDIT}"));
+        self.forge
+            .execute(&format!("{answer}\necho more >> src/a.txt"));
         self.forge.publish("").is("published");
         let head = self.forge.upstream("rev-parse feature");
         let mut api = self.forge.api();
@@ -162,7 +162,7 @@ fn only_a_pull_request_that_we_opened_for_an_issue_starts_tended() {
     for (opener, is_tended) in [("bot", true), ("author", false)] {
         let mut pull = Tended::new("");
         pull.forge.api().pulls[0]["user"]["login"] = opener.into();
-        pull.forge.api().pulls[0]["body"] = "Closes #7".into();
+        pull.forge.api().pulls[0]["body"] = "<!-- patchgate:pull-request -->\nCloses #7".into();
         pull.check("test", "failure");
         assert_eq!(pull.ci_ends("pull_request").is_some(), is_tended);
     }
@@ -283,7 +283,7 @@ fn the_rounds_comment_says_how_its_checks_ended() {
     pull.check("lint @everyone", "failure");
     assert_eq!(pull.ci_ends("pull_request"), None);
     let status = pull.forge.status();
-    assert_text(&status, &[FAILED, "`lint @everyone`"], &[PASSED]);
+    assert_text(&status, &[FAILED, "`lint @"], &[PASSED, "@everyone"]);
 
     // Somebody runs the job again.
     pull.check("lint @everyone", "success");
@@ -316,13 +316,18 @@ fn the_verdict_reaches_its_round_after_the_author_has_pushed() {
 #[test]
 fn a_forks_head_runs_only_once_a_writer_has_seen_it() {
     let mut pull = Tended::on(Forge::with_fork());
-    let seen = pull.head()["sha"].as_str().unwrap().to_owned();
-    assert_eq!(pull.say("author", &format!("/fix auto {seen}")), None);
+    let note_push = |pull: &Tended| {
+        let mut api = pull.forge.api();
+        api.pulls[0]["head"]["repo"]["pushed_at"] = api.tick().into();
+    };
+    note_push(&pull);
+    assert_eq!(pull.say("author", "/fix auto"), None);
     let unseen = pull.forge.world.sh(
         "echo miner >> src/b.txt; git commit -qam more; git push -q ../contrib/demo.git HEAD:main
          git push -q origin HEAD:refs/pull/1/head; git rev-parse HEAD",
     );
     pull.forge.api().pulls[0]["head"]["sha"] = unseen.into();
+    note_push(&pull);
     pull.check("test", "failure");
     pull.forge.api().add_review("stranger", "Fine by me.");
     assert_eq!(pull.ci_ends("pull_request"), None);
@@ -349,14 +354,14 @@ fn a_conflict_starts_a_round_only_where_there_is_consent() {
 }
 
 #[test]
-fn a_plan_with_no_work_reads_no_history() {
+fn a_plan_with_no_work_reads_history_only_to_look_for_a_conflict() {
     let mut pull = Tended::agreed("");
-    pull.forge.hub.take_log();
-    assert_eq!(pull.ci_ends("pull_request"), None);
-    let log = pull.forge.hub.take_log();
-    let mut fetches = log.iter().filter(|(one, _)| one.mentions("command=fetch"));
-    let head = pull.head();
-    let wanted = format!("want {}", head["sha"].as_str().unwrap());
-    assert!(fetches.clone().count() > 0);
-    assert!(!fetches.any(|(request, _)| request.mentions(&wanted)));
+    pull.set_run("pull_request", "Add more", &pull.head());
+    let mut fetches = |flags: &str| {
+        pull.forge.hub.take_log();
+        assert_eq!(pull.plan(flags), None);
+        let log = pull.forge.hub.take_log().into_iter();
+        log.filter(|(one, _)| one.mentions("command=fetch")).count()
+    };
+    assert!(fetches("") < fetches("--merge if-conflicts"));
 }
