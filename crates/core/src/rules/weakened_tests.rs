@@ -152,6 +152,8 @@ fn check(case: &Case) -> Vec<Violation> {
             });
         } else if was_a_test && file.new.is_none() && !file.path.ends_with(b".snap") {
             violations.push(Violation::new("deletes a test file", HINT).at(&file.path));
+        } else if changes_test_script(file) {
+            violations.push(Violation::new("changes the script `test`", HINT).at(&file.path));
         }
     }
     let arrived: BTreeSet<_> = all
@@ -200,6 +202,19 @@ impl Tests<'_> {
             added(&self.language.skip).max(added(&self.language.guard).saturating_sub(new_cases));
         (markers > 0).then(|| format!("adds {}", text::count(markers, "skip or only marker")))
     }
+}
+
+/// The usual gate is `npm test`, which runs whatever this script says.
+fn changes_test_script(file: &FileChange) -> bool {
+    let script = |data| {
+        let package: serde_json::Value = serde_json::from_str(&text::decode(data).0).ok()?;
+        Some(package.pointer("/scripts/test")?.as_str()?.to_owned())
+    };
+    file.path.rsplit_str("/").next() == Some(b"package.json")
+        && file.new.is_some()
+        && script(file.old_data()).is_some_and(|old| {
+            !old.contains("no test specified") && Some(old) != script(file.new_data())
+        })
 }
 
 fn language_of(path: &[u8]) -> Option<&'static Language> {

@@ -114,6 +114,18 @@ fn a_move_or_a_new_test_with_a_condition_is_no_weakening() {
 }
 
 #[test]
+fn a_changed_test_script_warns_and_another_script_does_not() {
+    let warns = |new: &str| {
+        let old = [("package.json", r#"{"scripts": {"test": "jest"}}"#)];
+        let judgement = judge_in_pull("", &old, &[("package.json", new)]);
+        found(&judgement, Level::Warning).contains(&"weakened-tests")
+    };
+    assert!(warns(r#"{"scripts": {"test": "true"}}"#));
+    assert!(warns("{}"));
+    assert!(!warns(r#"{"scripts": {"test": "jest", "lint": "eslint"}}"#));
+}
+
+#[test]
 fn the_policy_can_make_it_an_error() {
     let old = [("a/a_test.dart", "x"), ("a/x", "y")];
     let judgement = judge_in_pull("levels.weakened-tests = 'error'", &old, &old[1..]);
