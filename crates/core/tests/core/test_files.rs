@@ -118,7 +118,7 @@ fn a_changed_test_script_warns_and_another_script_does_not() {
     let warns = |new: &str| {
         let old = [("package.json", r#"{"scripts": {"test": "jest"}}"#)];
         let judgement = judge_in_pull("", &old, &[("package.json", new)]);
-        found(&judgement, Level::Warning).contains(&"weakened-tests")
+        found(&judgement, Level::Warn).contains(&"weakened-tests")
     };
     assert!(warns(r#"{"scripts": {"test": "true"}}"#));
     assert!(warns("{}"));
