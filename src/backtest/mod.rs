@@ -17,6 +17,11 @@ use self::mainline::Mainline;
 use self::summary::{Summary, Tally};
 use crate::local::Local;
 
+/// Their commits change only what a fix may not, and would drown out the others.
+const DEPENDENCY_BOTS: [&str; 8] = [
+    "dependabot", "renovate", "pre-commit-ci", "depfu", "greenkeeper", "pyup-bot", "scala-steward", "snyk-bot",
+];
+
 pub struct Selection<'a> {
     pub tips: Vec<CommitId>,
     pub hidden: Vec<CommitId>,
@@ -32,7 +37,9 @@ impl Selection<'_> {
                 .authors
                 .iter()
                 .any(|author| author.is_match(&commit.author));
-            commit.parents.len() == 1 && (self.authors.is_empty() || is_by_them)
+            let author = commit.author.to_lowercase();
+            let is_a_bump = DEPENDENCY_BOTS.iter().any(|bot| author.contains(bot));
+            commit.parents.len() == 1 && (is_by_them || self.authors.is_empty() && !is_a_bump)
         };
         repo.log(&self.tips, &self.hidden)?
             .filter(|commit| commit.as_ref().map_or(true, is_wanted))

@@ -15,6 +15,8 @@ use crate::output::console::{QUIET, STRONG};
 
 const MAX_EXAMPLES: usize = 3;
 const MAX_GLOBS: usize = 5;
+/// With one of these, a fix could rewrite what runs beside the secrets, or what the next agent obeys.
+const NEVER_SUGGESTED: [&str; 2] = ["workflows", "agent-config"];
 const MAX_SUGGESTIONS: usize = 5;
 
 /// A rule, with the class, file kind or budget if it has several.
@@ -176,8 +178,10 @@ impl<'a> Tally<'a> {
                 examples: counted.examples,
             };
             if level == Level::Error {
+                if !NEVER_SUGGESTED.contains(&tally.class.as_deref().unwrap_or_default()) {
+                    suggestions.extend(suggestion(&counted.permits, self.scanner));
+                }
                 refusals.push(tally);
-                suggestions.extend(suggestion(&counted.permits, self.scanner));
             } else {
                 warnings.push(tally);
             }

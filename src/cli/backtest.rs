@@ -24,7 +24,7 @@ pub struct Args {
     /// The commits, as for `git log`: REV, A..B or ^REV [default: HEAD]
     #[arg(value_name = "REVISIONS")]
     revisions: Vec<String>,
-    /// Only commits whose `NAME <EMAIL>` matches this regex, in any case; repeatable
+    /// Only commits whose `NAME <EMAIL>` matches this regex, in any case; repeatable [default: all but dependency bots]
     #[arg(long, value_name = "PATTERN", value_parser = pattern)]
     author: Vec<Regex>,
     /// Only the newest N of them

@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use patchgate_core::error::{Error, UsageError};
+use clap::ValueEnum;
+use patchgate_core::error::{Error, Failure, UsageError};
 use patchgate_core::git::CommitId;
 use patchgate_core::plan::RepoName;
 use patchgate_core::policy::POLICY_PATH;
 use patchgate_forge::net::RequestLog;
 use patchgate_forge::server::settings::Settings;
+use patchgate_round::report::inert;
 
 use super::known::Known;
 use super::server::{ServerFlags, request_log};
 use crate::files;
 use crate::init::origin::ClonedFrom;
 use crate::init::paste::Gh;
-use crate::init::{self, Action, Agent, Ecosystem, Habits, Setup, Template};
+use crate::init::{self, Action, Agent, Ecosystem, Installed, Setup, Template};
 use crate::local::Local;
 use crate::output::console;
 
@@ -23,6 +25,9 @@ pub struct Args {
     /// The workflows to write [default: review-address issue-autofix]
     #[arg(value_enum, value_name = "WORKFLOW", value_delimiter = ',')]
     workflows: Vec<Template>,
+    /// Bring the workflows that an earlier init wrote up to today's templates and pin, keeping your edits
+    #[arg(long, conflicts_with_all = ["app", "no_environments", "agent", "setup", "run", "gate"])]
+    update: bool,
     /// Where the patchgate Action is, best with a commit as the ref [default: this release, pinned]
     #[arg(long, value_name = "OWNER/REPO@REF", value_parser = Action::parse)]
     action: Option<Action>,
@@ -69,52 +74,37 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
             .map(Path::to_owned)
     };
     let root = args.repo.clone().or_else(around).unwrap_or_default();
-    let templates = if args.workflows.is_empty() {
-        &[Template::ReviewAddress, Template::IssueAutofix]
-    } else {
-        &args.workflows[..]
+    let templates = match (&args.workflows[..], args.update) {
+        ([], true) => Template::value_variants(),
+        ([], false) => &[Template::ReviewAddress, Template::IssueAutofix],
+        (named, _) => named,
     };
+    let ecosystem = Ecosystem::of(&root);
+    let kept_profiles = profiles_in(&root.join(POLICY_PATH));
     let setup = Setup {
         templates,
-        action: action(args, known, verbose)?,
+        action: &action(args, known, verbose)?,
         agent: args.agent.unwrap_or_default(),
         run: args.run.as_deref(),
         setup: args.setup.as_deref(),
         gates: &args.gate,
         uses_app: args.app,
         has_environments: !args.no_environments,
-        ecosystem: Ecosystem::of(&root),
-        habits: Habits::of(&root.join(".")),
+        ecosystem: ecosystem.as_ref(),
         root: &root,
-        kept_profiles: profiles_in(&root.join(POLICY_PATH)),
+        kept_profiles: kept_profiles.as_deref(),
     };
-    if let Some(found) = &setup.ecosystem {
+    if args.update {
+        return super::update::run(&setup);
+    }
+    if let Some(found) = &ecosystem {
         console::out(&format!(
-            "Found {}. Check its commands in the workflows.\n",
+            "Found {}. `patchgate init --try` runs its commands in a scratch copy.\n",
             found.name
         ));
     }
-    // Elsewhere, `gh` takes the host as well as the name from the folder in which it runs.
-    let origin = ClonedFrom::of(&root.join(".")).filter(|origin| origin.host == "github.com");
-    let mut is_agent_written = false;
-    let mut is_workflow_kept = false;
-    for (path, content) in setup.files() {
-        let word = if init::create(&root.join(&path), &content)? {
-            is_agent_written |= content.contains(setup.agent.key());
-            "Wrote"
-        } else {
-            is_workflow_kept |= path.starts_with(crate::lint::WORKFLOWS);
-            "Kept the existing"
-        };
-        console::out(&format!("{word} {path}\n"));
-    }
-    if is_workflow_kept {
-        console::warning(
-            "the steps below follow this run's flags, and may not fit a workflow that was kept",
-            "Move it aside to have it written anew. `patchgate doctor` checks the set-up as it is.",
-        );
-    }
-    if args.agent.is_some() && !is_agent_written {
+    let written = write(&setup)?;
+    if args.agent.is_some() && !written.iter().any(|template| template.has_agent()) {
         console::warning(
             "--agent had no effect, since no workflow with an agent was written",
             "It is for review-address and issue-autofix. Move an existing one aside first.",
@@ -127,9 +117,63 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
             "Move the files to one.",
         );
     }
-    let repository = origin.as_ref().map(|origin| origin.repository.as_str());
-    console::out(&setup.next_steps(Gh(repository)));
+    if !written.is_empty() {
+        // Elsewhere, `gh` takes the host as well as the name from the folder in which it runs.
+        let origin = ClonedFrom::of(&root.join(".")).filter(|origin| origin.host == "github.com");
+        let repository = origin.as_ref().map(|origin| origin.repository.as_str());
+        let setup = Setup {
+            templates: &written,
+            ..setup
+        };
+        console::out(&setup.next_steps(Gh(repository)));
+    }
     Ok(0)
+}
+
+/// Gives the templates whose workflows were written.
+fn write(setup: &Setup) -> Result<Vec<Template>, Failure> {
+    if setup.root.join(POLICY_PATH).symlink_metadata().is_ok() {
+        console::out(&format!("Kept the existing {POLICY_PATH}\n"));
+    } else {
+        init::create(setup.root, &[(POLICY_PATH.into(), setup.policy())])?;
+        console::out(&format!("Wrote {POLICY_PATH}\n"));
+    }
+    let mut written = Vec::new();
+    for template in setup.templates {
+        if written.contains(template) {
+            continue;
+        }
+        let sources = template.sources().iter();
+        let kept = Vec::from_iter(sources.filter_map(|one| Installed::find(setup.root, one)));
+        for Installed { path, .. } in &kept {
+            console::out(&format!("Kept the existing {}\n", inert::line(path)));
+        }
+        if !kept.is_empty() {
+            console::warning(
+                &format!("nothing was written for {}", template.name()),
+                "`patchgate init --update` brings it up to date. To have it written anew, move its files aside.",
+            );
+            continue;
+        }
+        let files = setup.workflows(*template);
+        init::create(setup.root, &files)?;
+        for (path, _) in files {
+            console::out(&format!("Wrote {path}\n"));
+        }
+        warn_of_missing_profile(setup, *template);
+        written.push(*template);
+    }
+    Ok(written)
+}
+
+pub fn warn_of_missing_profile(setup: &Setup, template: Template) {
+    let name = template.name();
+    if setup.lacks_profile(name) {
+        console::warning(
+            &format!("the policy has no [profile.{name}], so that workflow runs without one"),
+            "Add the table, and uncomment `profile` in the workflow. `patchgate init --update` lists what a new policy has.",
+        );
+    }
 }
 
 /// Without a server, the tag still makes workflows that run, so that is only a warning.

@@ -21,6 +21,7 @@ mod reporter;
 mod server;
 mod task;
 mod teller;
+mod update;
 
 use std::process::ExitCode;
 

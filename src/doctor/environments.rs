@@ -4,7 +4,9 @@ use patchgate_core::policy::Globs;
 use patchgate_forge::server::settings::{AllowedRef, Environment};
 
 use super::report::{Finding, Topic};
-use super::{Case, is_computed};
+use super::{Case, is_computed, secrets};
+
+const BEFORE_A_TOKEN: &str = "Before you store a secret there, limit it to the default branch.";
 
 const ENVIRONMENT: Topic = Topic("environment");
 const FREE_PLAN: &str = "A private repository on the free plan cannot: there, write the workflows with `patchgate init --no-environments`.";
@@ -55,18 +57,29 @@ fn check_one(case: &Case, name: &str, all: &[Environment]) -> Finding {
     let Some(found) = all.iter().find(|one| one.name.eq_ignore_ascii_case(name)) else {
         let message = format!("`{name}` does not exist");
         return match on_pull_request {
-            _ if jobs().all(|job| !job.optional_secrets.is_empty()) => ENVIRONMENT.warning(
-                message,
-                "Fixes are only suggested. Before you store a token, limit it to the default branch.",
-            ),
+            // GitHub makes it in the first run that names it.
+            _ if jobs().all(|job| job.push_secrets.is_subset(&job.optional_secrets)) => {
+                ENVIRONMENT.warning(message, BEFORE_A_TOKEN)
+                .run(case.gh.limit_environment(name))
+                .run(case.gh.allow_branch(name, Some(&case.default_branch)))
+            }
             Some(_) => ENVIRONMENT
                 .problem(message, "Create it.")
                 .run(case.gh.create_environment(name)),
             None => limit(message, "Create it for the default branch alone."),
         };
     };
+    let is_empty = || {
+        let stored = secrets::in_environment(case, name);
+        let mut wanted = jobs().flat_map(|job| &job.push_secrets);
+        stored.is_ok() && !wanted.any(|secret| secrets::lists(&stored, secret))
+    };
     match (&found.deployment_branch_policy, on_pull_request) {
         (None, _) if !holds_token => ENVIRONMENT.ok(format!("`{name}` exists")),
+        (None, _) if is_empty() => ENVIRONMENT.warning(
+            format!("`{name}` admits every branch, and has no push secret yet"),
+            BEFORE_A_TOKEN,
+        ),
         (None, None) => limit(
             format!("a workflow on any branch can read the push secret in `{name}`"),
             "Limit it to the default branch.",

@@ -191,7 +191,7 @@ fn run_lint(
     Ok(linted.split_jobs)
 }
 
-/// GitHub says nothing when a name under `workflow_run` fits no workflow.
+/// The CI and the reviews whose end does not wake the workflow in `file`.
 fn unheard(file: &str, root: &Path) -> Vec<Finding> {
     let all = ci::workflows(root);
     let own = all.iter().find(|one| one.file.ends_with(file));
@@ -199,22 +199,13 @@ fn unheard(file: &str, root: &Path) -> Vec<Finding> {
     let listed = listed.map(|list| list.names()).unwrap_or_default();
     let (heard, others): (Vec<_>, Vec<_>) = all
         .iter()
-        .partition(|one| listed.contains(&&*ci::entry(one)));
+        .partition(|one| listed.contains(&&*one.pattern()));
     let mut findings = Vec::new();
     let mut warn =
         |message: String, remedy| findings.push(LINT.warning(format!("{file}: {message}"), remedy));
     for one in others.iter().filter(|one| ci::is_ci(one)) {
-        let message = format!("the end of the workflow `{}` wakes nothing", ci::entry(one));
+        let message = format!("the end of the workflow `{}` wakes nothing", one.pattern());
         warn(message, "Add that name under `workflow_run.workflows`.");
-    }
-    for name in &listed {
-        if !heard.iter().any(|one| ci::entry(one) == *name) {
-            let message = format!("no workflow is named `{name}`");
-            warn(
-                message,
-                "Correct or remove it under `workflow_run.workflows`.",
-            );
-        }
     }
     if !heard
         .iter()
@@ -222,7 +213,7 @@ fn unheard(file: &str, root: &Path) -> Vec<Finding> {
     {
         warn(
             "it listens to no relay, so a review starts nothing".into(),
-            "`patchgate init review-address` writes review-relay. List it under `workflow_run.workflows`.",
+            "`patchgate init --update` writes patchgate-review-relay. List it under `workflow_run.workflows`.",
         );
     }
     findings

@@ -7,6 +7,7 @@ mod branch_rules;
 mod environments;
 mod files;
 mod pin;
+mod readiness;
 mod report;
 mod secrets;
 mod token;
@@ -71,8 +72,14 @@ pub fn examine(access: &Access) -> Result<Report, Failure> {
     findings.extend(pin::check(&case.jobs, access));
     findings.push(runs_actions(&case));
     findings.extend(environments::check(&case));
-    findings.extend(secrets::check(&case));
-    findings.extend(token::check(&case));
+    let is_stored = secrets::check(&case, &mut findings);
+    if let Some(is_stored) = is_stored {
+        findings.extend(readiness::mode(&case, is_stored));
+    }
+    if is_stored != Some(false) || case.pusher.is_some() {
+        findings.extend(token::check(&case));
+    }
+    findings.extend(readiness::check(&case));
     findings.extend(branch_rules::check(&case));
     Ok(Report::new(access.repository, findings))
 }

@@ -16,10 +16,12 @@ type Names = Result<Vec<String>, Failure>;
 struct Need {
     can_push: bool,
     is_required: bool,
+    /// Without it, the job pushes with its own token.
+    has_stand_in: bool,
 }
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let mut findings = Vec::new();
+/// Gives whether any push secret is set, if that shows.
+pub fn check(case: &Case, findings: &mut Vec<Finding>) -> Option<bool> {
     let mut needs = BTreeMap::<_, Need>::new();
     for job in case.jobs.iter().filter(|job| !job.secrets.is_empty()) {
         let environment = job.environment.as_deref();
@@ -32,10 +34,11 @@ pub fn check(case: &Case) -> Vec<Finding> {
             let need = needs.entry((environment, name)).or_default();
             need.can_push |= job.push_secrets.contains(name);
             need.is_required |= !job.optional_secrets.contains(name);
+            need.has_stand_in |= job.has_own_token;
         }
     }
     if needs.is_empty() {
-        return findings;
+        return None;
     }
     let list = |store| case.settings.secret_names(store);
     let of_organisation = if case.overview.is_owned_by_a_person() {
@@ -47,15 +50,25 @@ pub fn check(case: &Case) -> Vec<Finding> {
         ("the repository", list(SecretStore::Repository)),
         ("the organisation", of_organisation),
     ];
+    let (mut is_stored, mut is_seen) = (false, true);
     for ((environment, name), need) in &needs {
         let inside = environment.map_or(Ok(Vec::new()), |name| in_environment(case, name));
         findings.push(check_one(case, name, *environment, need, &inside, &open));
+        for names in open.iter().map(|(_, names)| names).chain([&inside]) {
+            is_stored |= need.can_push && lists(names, name);
+            is_seen &= names.is_ok();
+        }
     }
-    findings
+    (is_stored || is_seen).then_some(is_stored)
+}
+
+pub fn lists(names: &Names, name: &str) -> bool {
+    let mut names = names.iter().flatten();
+    names.any(|one| one.eq_ignore_ascii_case(name))
 }
 
 /// A 404 can also hide what the token may not see, so only the list shows that an environment is missing.
-fn in_environment(case: &Case, name: &str) -> Names {
+pub fn in_environment(case: &Case, name: &str) -> Names {
     let names = case.settings.secret_names(SecretStore::Environment(name));
     names.or_else(|failure| match case.settings.environments() {
         Ok(all) if !all.iter().any(|one| one.name.eq_ignore_ascii_case(name)) => Ok(Vec::new()),
@@ -72,12 +85,7 @@ fn check_one(
     inside: &Names,
     open: &[(&str, Names)],
 ) -> Finding {
-    let has = |names: &Names| {
-        names
-            .iter()
-            .flatten()
-            .any(|one| one.eq_ignore_ascii_case(name))
-    };
+    let has = |names: &Names| lists(names, name);
     let open_place = open
         .iter()
         .find(|(_, names)| has(names))
@@ -115,6 +123,8 @@ fn check_one(
     let message = format!("{name} is not set in {place}");
     let finding = if need.is_required {
         SECRET.problem(message, "Store it.")
+    } else if need.has_stand_in {
+        return SECRET.ok(format!("{message}, and is optional"));
     } else {
         SECRET.warning(
             message,

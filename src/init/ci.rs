@@ -10,30 +10,27 @@ pub fn workflows(root: &Path) -> Vec<std::rc::Rc<Workflow>> {
     Vec::from_iter(files.iter().filter_map(|file| Workflow::read(file).ok()))
 }
 
-/// Whether it can check a pull request's head, and is not one of ours.
-pub fn is_ci(workflow: &Workflow) -> bool {
+/// The `uses` of the step that runs one of our commands, under whatever name the Action has.
+pub fn action_in(workflow: &Workflow) -> Option<String> {
     let jobs = workflow.root.pairs_of("jobs").iter();
     let lists = jobs.filter_map(|(_, job)| job.get("steps"));
-    let is_ours = lists
-        .flat_map(|steps| steps.items())
-        .filter_map(|step| step.get("with"))
-        .any(|inputs| inputs.text_of("command") == "execute");
-    let filters = |key| workflow.root.at(&["on", "push", key]).is_some();
-    let is_for_tags = filters("tags") && !filters("branches") && !filters("branches-ignore");
-    !is_ours
-        && (workflow.has_any_trigger(&["pull_request"])
-            || workflow.has_any_trigger(&["push"]) && !is_for_tags)
+    let step = lists.flat_map(|steps| steps.items()).find(|step| {
+        step.get("with").is_some_and(|inputs| match inputs.text_of("command") {
+            "execute" => true,
+            "publish" => inputs.get("plan").is_some(),
+            _ => false,
+        })
+    })?;
+    Some(step.text_of("uses").into())
 }
 
-/// Its entry under `workflow_run.workflows`. GitHub reads that as a pattern, and rejects a bare `C++`.
-pub fn entry(workflow: &Workflow) -> String {
-    let file = workflow.file.file_name().unwrap_or_default();
-    let name = match workflow.root.text_of("name") {
-        "" => format!("{WORKFLOWS}/{}", file.display()),
-        name => name.into(),
-    };
-    let escaped = |name: String, sign| name.replace(sign, &format!("\\{sign}"));
-    r"\*?+![]".chars().fold(name, escaped)
+/// Whether it can check a pull request's head, and is not one of ours.
+pub fn is_ci(workflow: &Workflow) -> bool {
+    let filters = |key| workflow.root.at(&["on", "push", key]).is_some();
+    let is_for_tags = filters("tags") && !filters("branches") && !filters("branches-ignore");
+    action_in(workflow).is_none()
+        && (workflow.has_any_trigger(&["pull_request"])
+            || workflow.has_any_trigger(&["push"]) && !is_for_tags)
 }
 
 /// A clone knows its origin's. Elsewhere the usual names stand in, and the job's `if` picks the right one.

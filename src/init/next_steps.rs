@@ -10,28 +10,50 @@ const KEY_FILE: &str = "~/patchgate-app.pem";
 impl Setup<'_> {
     pub fn next_steps(&self, gh: Gh) -> String {
         let starts = Vec::from_iter(self.templates.iter().map(|one| one.how_to_start()));
+        let edits = [self.command_step(), self.gate_step()];
+        let edits = Vec::from_iter(edits.into_iter().flatten()).join("\n");
+        let token = format!("{}\n{}", self.token_step(), self.store_step(gh));
+        let (needed_token, optional_token) = match self.uses_app {
+            true => (Some(token), String::new()),
+            false => (None, format!("\n{token}\n")),
+        };
         let steps = [
             self.pin_step(),
-            Some(self.token_step()),
-            Some(self.store_step(gh)),
+            Some(edits).filter(|edits| !edits.is_empty()),
             self.agent_step(gh),
-            self.command_step(),
-            self.gate_step(),
-            self.action.other_name().map(|name| format!("Keep `actions = [\"{name}\"]` under [lint] in the policy, or `lint` cannot tell that Action is patchgate.")),
-            Some("Run `patchgate lint`, here and in CI.".into()),
+            needed_token,
+            self.settings_step(gh),
             Some(with_commands(
-                "Commit and push to the default branch, then check the whole set-up:",
+                &format!(
+                    "Commit and push to the default branch, and check the set-up as below. Then {}.",
+                    starts.join(", or ")
+                ),
                 &["PATCHGATE_ADMIN_TOKEN=$(gh auth token) patchgate doctor".into()],
             )),
-            Some(format!("To try it, {}.", starts.join(", or "))),
         ];
         let list: String = (1..)
             .zip(steps.into_iter().flatten())
             .map(|(n, step)| format!("{n}. {}\n", step.replace('\n', "\n   ")))
             .collect();
         format!(
-            "\nNext:\n{list}\nTo stop all of it, set the repository variable AUTOFIX_SPLIT_PUBLISH_DISABLED to true.\n"
+            "\nNext:\n{list}{optional_token}\nTo stop all of it, set the repository variable AUTOFIX_SPLIT_PUBLISH_DISABLED to true.\n"
         )
+    }
+
+    /// What a workflow needs before it can open a pull request.
+    fn settings_step(&self, gh: Gh) -> Option<String> {
+        let has = |template| self.templates.contains(&template);
+        let mut wanted = Vec::new();
+        let mut commands = Vec::new();
+        if has(Template::IssueAutofix) {
+            wanted.push("Make the label.");
+            commands.push(gh.create_label("autofix"));
+        }
+        if !self.uses_app && (has(Template::IssueAutofix) || has(Template::Scheduled)) {
+            wanted.push("Let a job's own token open pull requests, unless you store a token.");
+            commands.push(gh.allow_pull_requests());
+        }
+        (!wanted.is_empty()).then(|| with_commands(&wanted.join(" "), &commands))
     }
 
     fn pin_step(&self) -> Option<String> {
@@ -57,9 +79,10 @@ impl Setup<'_> {
             );
         }
         let optional = if self.templates == [Template::Autofix] {
-            "Fixes are suggested, with no secret at all. To have them pushed, do this step and the next.\n"
+            "Fixes are suggested, with no secret at all. To have them pushed, store a token.\n"
         } else {
-            ""
+            "That is enough. Fixes are pushed with the job's own token, so GitHub holds their CI for a click,\n\
+             and a fork gets suggestions. To start CI and to reach forks, store a token.\n"
         };
         let serves_forks = [Template::ReviewAddress, Template::Autofix]
             .iter()
@@ -107,9 +130,7 @@ impl Setup<'_> {
     }
 
     fn agent_step(&self, gh: Gh) -> Option<String> {
-        let has_agent =
-            |one: &Template| matches!(one, Template::ReviewAddress | Template::IssueAutofix);
-        if !self.templates.iter().any(has_agent) {
+        if !self.templates.iter().any(|one| one.has_agent()) {
             return None;
         }
         let (text, key) = match self.run {
@@ -124,14 +145,14 @@ impl Setup<'_> {
         Some(with_commands(text, &commands))
     }
 
-    /// For the workflows that got an example in place of a command that fits.
+    /// For the workflows that got a command which only fails.
     fn command_step(&self) -> Option<String> {
-        let examples = self.templates.iter().filter_map(|template| match template {
-            Template::Autofix if self.formatter().is_none() => Some("autofix.yml"),
-            Template::Scheduled if self.refresh().is_none() => Some("scheduled.yml"),
+        let unfilled = self.templates.iter().filter_map(|template| match template {
+            Template::Autofix if self.formatter().is_none() => Some("patchgate-autofix.yml"),
+            Template::Scheduled if self.refresh().is_none() => Some("patchgate-scheduled.yml"),
             _ => None,
         });
-        let files = Vec::from_iter(examples).join(" and ");
+        let files = Vec::from_iter(unfilled).join(" and ");
         (!files.is_empty()).then(|| format!("Put your own command in `run`, in {files}."))
     }
 
@@ -143,7 +164,7 @@ impl Setup<'_> {
         }
         Some(
             "No test command was found, so fixes would be pushed untested. In the execute job, put yours\n\
-             in `gate`, and install what it needs in a step before."
+             in `gate`, and install what it needs in the set-up."
                 .into(),
         )
     }

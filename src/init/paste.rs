@@ -33,6 +33,16 @@ impl Gh<'_> {
         )
     }
 
+    pub fn create_label(self, name: &str) -> String {
+        let route = self.path("/labels");
+        format!("gh api --silent {route} -f name={}", shell_word(name))
+    }
+
+    pub fn allow_pull_requests(self) -> String {
+        let route = self.path("/actions/permissions/workflow");
+        format!("gh api --silent -X PUT {route} -F can_approve_pull_request_reviews=true")
+    }
+
     pub fn set_secret(self, name: &str, environment: Option<&str>) -> String {
         self.set("secret", name, environment)
     }

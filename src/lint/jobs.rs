@@ -41,6 +41,17 @@ impl Workflow {
         self.triggers().iter().any(|event| events.contains(event))
     }
 
+    /// Its entry under `workflow_run.workflows`. GitHub reads that as a pattern, and rejects a bare `C++`.
+    pub fn pattern(&self) -> String {
+        let file = self.file.file_name().unwrap_or_default();
+        let name = match self.root.text_of("name") {
+            "" => format!("{}/{}", super::WORKFLOWS, file.display()),
+            name => name.into(),
+        };
+        let escaped = |name: String, sign| name.replace(sign, &format!("\\{sign}"));
+        r"\*?+![]".chars().fold(name, escaped)
+    }
+
     /// The folder that `./` in a `uses` stands for.
     pub fn repository(&self) -> &Path {
         let github = self

@@ -1,9 +1,9 @@
-# Judges and pushes what autofix.yml made. It always runs from the default branch.
-name: autofix-publish
+# Judges and pushes what PREFIXautofix.yml made. It always runs from the default branch.
+name: PREFIXautofix-publish
 
 on: # zizmor: ignore[dangerous-triggers] no job here runs or checks out the pull request's code
   workflow_run:
-    workflows: [autofix]
+    workflows: [PREFIXautofix]
     types: [completed]
 
 permissions: {}

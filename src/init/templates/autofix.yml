@@ -1,6 +1,6 @@
 # Runs a formatter on every pull request. This workflow has no secret, so it is safe for forks;
-# autofix-publish.yml judges and pushes what it makes.
-name: autofix
+# PREFIXautofix-publish.yml judges and pushes what it makes.
+name: PREFIXautofix
 
 on: pull_request
 
@@ -23,13 +23,14 @@ jobs:
         with:
           ref: ${{ github.event.pull_request.head.sha }}
           persist-credentials: false
-      #setup
+      #formatter-setup
       - uses: ACTION
         with:
           command: execute
           base: ${{ github.event.pull_request.head.sha }}
           profile: autofix
           earlier-edits: leave-out
+          on-refused: leave-out # a formatted workflow must not cost the other files their fix
           message: "style: apply the formatter"
           #formatter
           #given-gate

@@ -1,6 +1,6 @@
 # A maintainer gives an issue the label "autofix" or comments /fix, and an agent opens a pull request for it.
 # The fix for an outsider's issue is first shown in a comment, for a maintainer to approve.
-name: issue-autofix
+name: PREFIXissue-autofix
 
 on:
   issues:
@@ -25,6 +25,8 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
+      contents: write # this and the next, while there is no PATCHGATE_TOKEN #own
+      pull-requests: write #own
       issues: write # to comment
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
@@ -38,7 +40,7 @@ jobs:
         uses: ACTION
         with:
           command: plan
-          token: ${{ secrets.PATCHGATE_TOKEN }}
+          token: ${{ secrets.PATCHGATE_TOKEN || github.token }}
           comment-token: ${{ github.token }}
           actor: ${{ github.event.sender.login }} # must have write access
           profile: issue-autofix
@@ -85,6 +87,8 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
+      contents: write # this and the next, while there is no PATCHGATE_TOKEN #own
+      pull-requests: write #own
       issues: write # to comment
       actions: read # to download an approved patch
     outputs:
@@ -97,7 +101,7 @@ jobs:
           command: publish
           plan: ${{ needs.plan.outputs.plan }}
           run-id: ${{ needs.plan.outputs.run-id }}
-          token: ${{ secrets.PATCHGATE_TOKEN }}
+          token: ${{ secrets.PATCHGATE_TOKEN || github.token }}
           comment-token: ${{ github.token }}
 
   # Trusted, but cannot push: after a cancel or a crash, the comment must not go on saying "working".

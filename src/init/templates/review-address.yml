@@ -1,13 +1,13 @@
 # A maintainer comments /fix on a pull request, and an agent addresses its review.
 # After "/fix auto", a review, failed CI or a conflict starts it too.
-name: review-address
+name: PREFIXreview-address
 
 on: # zizmor: ignore[dangerous-triggers] only the execute job runs the pull request's code, and it cannot push
   issue_comment:
     types: [created]
   workflow_run:
     workflows: # the relay and your CI, each by its `name`
-      - review-relay
+      - patchgate-review-relay
       #ci
     types: [completed]
   push:
@@ -67,7 +67,8 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
-      contents: read # to suggest a fix if the push token is denied
+      contents: write # to push, while there is no PATCHGATE_TOKEN #own
+      contents: read # to suggest a fix if the push token is denied #app
       pull-requests: write # to comment
       issues: write # to add the checks' verdict to a round on an issue
       checks: read # this and the next two, for failed checks and their logs
@@ -85,7 +86,7 @@ jobs:
         uses: ACTION
         with:
           command: plan
-          token: ${{ secrets.PATCHGATE_TOKEN }}
+          token: ${{ secrets.PATCHGATE_TOKEN || github.token }}
           comment-token: ${{ github.token }}
           pr: ${{ inputs.pr }}
           only-auto: ${{ inputs.only-auto }}
@@ -137,7 +138,8 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
-      contents: read # to suggest a fix if the push token is denied
+      contents: write # to push, while there is no PATCHGATE_TOKEN #own
+      contents: read # to suggest a fix if the push token is denied #app
       pull-requests: write # to comment
       actions: read # to download the patch
     outputs:
@@ -150,7 +152,7 @@ jobs:
           command: publish
           plan: ${{ needs.plan.outputs.plan }}
           run-id: ${{ needs.plan.outputs.run-id || github.run_id }} # never the run that woke this one
-          token: ${{ secrets.PATCHGATE_TOKEN }}
+          token: ${{ secrets.PATCHGATE_TOKEN || github.token }}
           comment-token: ${{ github.token }}
 
   # Trusted, but cannot push: after a cancel or a crash, the comment must not go on saying "working".

@@ -1,6 +1,6 @@
 # A review's event runs the pull request's own workflows, so it must not reach a secret.
-# The end of this run wakes review-address.yml, which takes only the number in `run-name` from it.
-name: review-relay
+# The end of this run wakes the workflow that addresses reviews, which takes only the number in `run-name` from it.
+name: patchgate-review-relay
 run-name: ${{ github.event.pull_request.number }}
 
 on:

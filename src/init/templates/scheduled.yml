@@ -1,5 +1,5 @@
 # Once a week, a command refreshes something, and one pull request holds the result.
-name: scheduled
+name: PREFIXscheduled
 
 on:
   schedule:
@@ -19,6 +19,7 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
+      contents: write # to push, while there is no PATCHGATE_TOKEN #own
       pull-requests: write # to comment
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
@@ -29,7 +30,7 @@ jobs:
         uses: ACTION
         with:
           command: plan
-          token: ${{ secrets.PATCHGATE_TOKEN }}
+          token: ${{ secrets.PATCHGATE_TOKEN || github.token }}
           comment-token: ${{ github.token }}
           profile: scheduled
           new-pr: true
@@ -67,6 +68,7 @@ jobs:
     timeout-minutes: 20
     environment: { name: patchgate, deployment: false }
     permissions:
+      contents: write # to push, while there is no PATCHGATE_TOKEN #own
       pull-requests: write # to comment
     steps:
       #app
@@ -74,5 +76,5 @@ jobs:
         with:
           command: publish
           plan: ${{ needs.plan.outputs.plan }}
-          token: ${{ secrets.PATCHGATE_TOKEN }}
+          token: ${{ secrets.PATCHGATE_TOKEN || github.token }}
           comment-token: ${{ github.token }}

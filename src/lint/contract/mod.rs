@@ -1,6 +1,7 @@
 //! The contract between the jobs: who holds what, and who listens to whom.
 
 mod agent;
+mod events;
 mod others;
 mod split_job;
 
@@ -213,6 +214,8 @@ impl<'a> Contract<'a> {
             self.check_agent_inputs(index);
             if trusted {
                 self.check_trusted(index);
+                self.check_awaited_workflows(index);
+                self.check_own_command(index);
             }
             if untrusted {
                 self.check_untrusted(index);

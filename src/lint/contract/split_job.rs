@@ -25,8 +25,11 @@ pub struct SplitJob {
     /// These three are in upper case, and without the job's own token.
     pub secrets: BTreeSet<String>,
     pub push_secrets: BTreeSet<String>,
-    /// Without these, the job still suggests the fix.
+    /// Without these, the job still suggests the fix, or pushes it with its own token.
     pub optional_secrets: BTreeSet<String>,
+    pub has_own_token: bool,
+    /// Those that its condition compares the event's label with.
+    pub labels: Vec<String>,
 }
 
 impl SplitJob {
@@ -77,6 +80,7 @@ impl Contract<'_> {
             executes: self.has(index, Use::Execute),
             push_secrets: push_secrets.filter_map(in_upper_case).collect(),
             secrets: secrets.into_iter().filter_map(in_upper_case).collect(),
+            labels: labels_in(job.node.text_of("if")),
             ..SplitJob::default()
         };
         for call in &self.calls[index] {
@@ -86,10 +90,13 @@ impl Contract<'_> {
                 let input = text(value).map(|value| (name.clone(), value));
                 found.inputs.extend(input);
             }
-            if found.input("on-unpushable") == Some("suggest")
-                && found.input("task").is_none()
-                && let Some(token) = call.inputs.get("token")
-            {
+            let Some(token) = call.inputs.get("token") else {
+                continue;
+            };
+            let own = ["github.token", "secrets.github_token"];
+            found.has_own_token |= own.iter().any(|name| token.text().to_lowercase().contains(name));
+            let suggests = found.input("on-unpushable") == Some("suggest") && found.input("task").is_none();
+            if suggests || found.has_own_token {
                 let names = secret_names(self.jobs.sources(index, token));
                 let names = names.into_iter().filter_map(in_upper_case);
                 found.optional_secrets.extend(names);
@@ -97,4 +104,10 @@ impl Contract<'_> {
         }
         found
     }
+}
+
+fn labels_in(condition: &str) -> Vec<String> {
+    let compared = condition.split("label.name == '").skip(1);
+    let names = compared.filter_map(|rest| rest.split_once('\''));
+    names.map(|(name, _)| name.into()).collect()
 }

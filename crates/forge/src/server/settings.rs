@@ -146,6 +146,16 @@ impl Settings<'_> {
         self.0.get("actions/permissions", "administration: read")
     }
 
+    /// One setting covers both opening and approving.
+    pub fn lets_jobs_open_pulls(self) -> Result<bool> {
+        let found: Value = self.0.get("actions/permissions/workflow", "administration: read")?;
+        Ok(found["can_approve_pull_request_reviews"] == true)
+    }
+
+    pub fn has_label(self, name: &str) -> Result<bool> {
+        self.0.exists(&format!("labels/{}", escaped(name)), "issues: read")
+    }
+
     pub fn environments(self) -> Result<Vec<Environment>> {
         self.list_under("environments", "environments", "actions: read")
     }

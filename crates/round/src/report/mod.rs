@@ -405,8 +405,8 @@ impl<'a> Report<'a> {
             Outcome::NoPatch if self.verdict == Some(Verdict::GateFailed.word()) => {
                 "the job says that a gate failed; nothing was pushed".into()
             }
-            Outcome::NoPatch => "the job offered no patch; nothing was pushed".into(),
-            Outcome::Stale => format!("{branch} is not where the plan expects; nothing was pushed"),
+            Outcome::NoPatch => "the run ended without a fix; nothing was pushed".into(),
+            Outcome::Stale => format!("{branch} has changed since the run began; nothing was pushed"),
             Outcome::Failed if self.commit.is_some() => {
                 format!("pushed {commit} to {branch}, but a later step failed")
             }

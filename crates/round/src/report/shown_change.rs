@@ -18,6 +18,7 @@ pub struct ShownChange {
     message: Block,
     diff: Block,
     pub offer: Option<Offer>,
+    is_heard: bool,
 }
 
 struct Block {
@@ -71,12 +72,13 @@ impl ShownChange {
             message: Block::of(&review.message, "text", MAX_MESSAGE_BYTES, inputs.scanner),
             diff,
             offer,
+            is_heard: is_heard(plan, inputs),
         })
     }
 
     pub fn as_refused(&self) -> String {
         let change = folded("The change, as the publisher computed it", &self.blocks());
-        let Some(offer) = &self.offer else {
+        let Some(offer) = self.offer.as_ref().filter(|_| self.is_heard) else {
             return change;
         };
         let line = approval_line(offer);
@@ -87,7 +89,7 @@ impl ShownChange {
     /// The diff is what the reader came for, so it is not folded.
     pub fn as_held(&self, notice: &Notice) -> String {
         let why = markdown::sentence(&notice.message);
-        let next = match &self.offer {
+        let next = match self.offer.as_ref().filter(|_| self.is_heard) {
             Some(offer) => approval_line(offer),
             None => markdown::sentence(&notice.hint.for_a_workflow) + "\n",
         };
@@ -121,6 +123,11 @@ fn approval_line(offer: &Offer) -> String {
     )
 }
 
+/// Whether a workflow is there to answer `/fix approve`. One with a task always is.
+fn is_heard(plan: &Plan, inputs: &Inputs) -> bool {
+    plan.task.is_some() || inputs.may_hear_comments
+}
+
 /// Only `plan` can approve. A standing pull request's fix is not made on its head, so no comment
 /// there could approve it.
 fn takes_approval(plan: &Plan) -> bool {
@@ -148,7 +155,7 @@ pub fn hold_notice(run: &Run, inputs: &Inputs) -> Option<Notice> {
         ),
         Ending::Held {
             has_comment: true, ..
-        } => Hint::new(format!(
+        } if is_heard(plan, inputs) => Hint::new(format!(
             "Somebody with write access reads it, and comments `/fix approve {digest}`."
         )),
         _ => Hint::new("No comment offers it. Read it in the artifact, plan again with ")
