@@ -14,6 +14,7 @@ use super::server::{ServerFlags, request_log};
 use crate::files;
 use crate::init::origin::ClonedFrom;
 use crate::init::paste::Gh;
+use crate::init::trial::Trial;
 use crate::init::{self, Action, Agent, Ecosystem, Habits, Setup, Template};
 use crate::local::Local;
 use crate::output::console;
@@ -47,6 +48,9 @@ pub struct Args {
     /// A shell command that must pass, such as your tests; repeatable [default: detected]
     #[arg(long, value_name = "CMD")]
     gate: Vec<String>,
+    /// Write nothing: run the set-up, the formatter and the gate in a scratch copy of the last commit
+    #[arg(long = "try")]
+    trial: bool,
     /// The repository to write to [default: the one around this folder]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
@@ -69,6 +73,15 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
             .map(Path::to_owned)
     };
     let root = args.repo.clone().or_else(around).unwrap_or_default();
+    if args.trial {
+        let trial = Trial {
+            root: &root,
+            setup: args.setup.as_deref(),
+            formatter: args.run.as_deref(),
+            gates: &args.gate,
+        };
+        return Ok(if trial.run()? { 0 } else { 1 });
+    }
     let templates = if args.workflows.is_empty() {
         &[Template::ReviewAddress, Template::IssueAutofix]
     } else {

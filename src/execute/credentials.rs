@@ -22,7 +22,7 @@ use super::scratch::Scratch;
 use crate::local::Local;
 use crate::output::console;
 
-const CREDENTIAL_ENDINGS: [&str; 4] = ["_KEY", "TOKEN", "SECRET", "PASSWORD"];
+pub(super) const CREDENTIAL_ENDINGS: [&str; 4] = ["_KEY", "TOKEN", "SECRET", "PASSWORD"];
 
 /// The values of the variables whose names mark a credential, and what Git's configuration holds
 /// for a server. One that is short occurs by chance, and one that `base` holds is a dummy.

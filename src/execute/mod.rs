@@ -31,6 +31,7 @@ mod likeness;
 mod message;
 mod output;
 mod proposal;
+pub mod rehearsal;
 mod saved;
 mod scope;
 mod scratch;

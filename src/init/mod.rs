@@ -8,6 +8,7 @@ mod habits;
 mod next_steps;
 pub mod origin;
 pub mod paste;
+pub mod trial;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -199,7 +200,7 @@ impl Setup<'_> {
 
     fn formatter(&self) -> Option<&str> {
         self.run
-            .or_else(|| Some(&self.ecosystem.as_ref()?.formatter))
+            .or_else(|| self.ecosystem.as_ref()?.formatter.as_deref())
     }
 
     fn refresh(&self) -> Option<&str> {

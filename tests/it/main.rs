@@ -20,6 +20,7 @@ mod comment;
 mod decision;
 mod docs;
 mod doctor;
+mod ecosystems;
 mod environment;
 mod faults;
 mod fix_command;
