@@ -16,6 +16,7 @@ use super::server::{ServerFlags, request_log};
 use crate::files;
 use crate::init::origin::ClonedFrom;
 use crate::init::paste::Gh;
+use crate::init::trial::Trial;
 use crate::init::{self, Action, Agent, Ecosystem, Installed, Setup, Template};
 use crate::local::Local;
 use crate::output::console;
@@ -28,6 +29,9 @@ pub struct Args {
     /// Bring the workflows that an earlier init wrote up to today's templates and pin, keeping your edits
     #[arg(long, conflicts_with_all = ["app", "no_environments", "agent", "setup", "run", "gate"])]
     update: bool,
+    /// Write nothing: run the set-up, the formatter and the gate in a scratch copy of the last commit
+    #[arg(long = "try", conflicts_with = "update")]
+    trial: bool,
     /// Where the patchgate Action is, best with a commit as the ref [default: this release, pinned]
     #[arg(long, value_name = "OWNER/REPO@REF", value_parser = Action::parse)]
     action: Option<Action>,
@@ -74,6 +78,15 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
             .map(Path::to_owned)
     };
     let root = args.repo.clone().or_else(around).unwrap_or_default();
+    if args.trial {
+        let trial = Trial {
+            root: &root,
+            setup: args.setup.as_deref(),
+            formatter: args.run.as_deref(),
+            gates: &args.gate,
+        };
+        return Ok(if trial.run()? { 0 } else { 1 });
+    }
     let templates = match (&args.workflows[..], args.update) {
         ([], true) => Template::value_variants(),
         ([], false) => &[Template::ReviewAddress, Template::IssueAutofix],

@@ -134,7 +134,11 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
     };
     let mut run = console::with_progress("Publishing", || publisher.publish(&mut store, &artifact));
     run.warnings.extend(args.unused_flags());
-    let inputs = Inputs::of_plan(&plan, &scanner, artifact.as_ref().ok());
+    let event = crate::files::variable("GITHUB_EVENT_NAME");
+    let inputs = Inputs {
+        may_hear_comments: event.is_none_or(|name| name == "issue_comment" || name == "workflow_dispatch"),
+        ..Inputs::of_plan(&plan, &scanner, artifact.as_ref().ok())
+    };
     Ok(args.reporter().report(&run, &inputs))
 }
 

@@ -12,6 +12,7 @@ pub mod origin;
 pub mod paste;
 mod render;
 mod template;
+pub mod trial;
 pub mod update;
 
 use std::io::Write;

@@ -49,6 +49,8 @@ pub struct Inputs<'a> {
     pub branch: Option<&'a Branch>,
     pub conversation: Option<&'a Conversation>,
     pub artifact: Option<&'a Artifact>,
+    /// False in a workflow whose event shows that it was not made to answer comments.
+    pub may_hear_comments: bool,
 }
 
 impl<'a> Inputs<'a> {
@@ -60,6 +62,7 @@ impl<'a> Inputs<'a> {
             branch: None,
             conversation: None,
             artifact: None,
+            may_hear_comments: true,
         }
     }
 
@@ -71,6 +74,7 @@ impl<'a> Inputs<'a> {
             branch: plan.destination.branch(),
             conversation: plan.destination.conversation(),
             artifact,
+            may_hear_comments: true,
         }
     }
 }
