@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tries what patchgate assumes of a server, on scratch branches of a real repository. docs/releasing.md has the whole.
+# Tries what patchgate assumes of a server, on scratch branches of a real repository. CONTRIBUTING.md has the whole.
 set -euo pipefail
 shopt -s inherit_errexit
 

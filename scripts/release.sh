@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The steps of a release, for the checkout that holds this script. docs/releasing.md has the whole.
+# The steps of a release, for the checkout that holds this script. CONTRIBUTING.md has the whole.
 set -euo pipefail
 
 usage='usage: release.sh check | pack TARGET BINARY FOLDER | publish FOLDER | crates [CARGO_FLAGS]'

@@ -1,4 +1,4 @@
-# Releases the version in Cargo.toml. docs/releasing.md has the settings, and scripts/ the logic.
+# Releases the version in Cargo.toml. CONTRIBUTING.md has the settings, and scripts/ the logic.
 name: release
 
 on:

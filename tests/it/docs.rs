@@ -104,11 +104,11 @@ fn every_policy_key_is_in_its_table_of_the_manuals_example() {
 }
 
 #[test]
-fn the_readmes_workflow_passes_the_lint_and_its_demo_runs() {
+fn the_smallest_workflow_passes_the_lint_and_the_readmes_demo_runs() {
     let (world, readme) = (World::new(""), read("README.md"));
     world.write(
         "repo/fix.yml",
-        readme
+        read("docs/workflows.md")
             .split("```yaml\n")
             .nth(1)
             .unwrap()
@@ -130,6 +130,20 @@ fn the_readmes_workflow_passes_the_lint_and_its_demo_runs() {
             .find(|line| line.starts_with("error["))
             .unwrap(),
     );
+}
+
+#[test]
+fn the_laptop_recipe_pushes_a_fix() {
+    let page = read("docs/start.md");
+    let (_, recipe) = page.split_once("### The whole loop on a laptop").unwrap();
+    let (_, rest) = recipe.split_once("```sh\n").unwrap();
+    let (script, _) = rest.split_once("```").unwrap();
+    let world = World::new("");
+    world.write("loop.sh", script);
+    world
+        .run("mkdir ../empty; cd ../empty; . ../loop.sh")
+        .exits(0)
+        .says("published: pushed");
 }
 
 /// A count may lag a small edit, but not a file that has moved, grown or been split.
