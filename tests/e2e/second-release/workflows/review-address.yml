@@ -1,0 +1,122 @@
+# A maintainer comments /fix on a pull request, and an agent addresses its review.
+name: review-address
+
+on:
+  issue_comment:
+    types: [created]
+  workflow_dispatch:
+    inputs:
+      pr:
+        description: The pull request's number
+        required: true
+
+permissions: {}
+
+# One run at a time for a pull request. Other comments get a group of their own, so they displace nothing.
+concurrency:
+  group: patchgate-pr-${{ inputs.pr || startsWith(github.event.comment.body, '/fix') && github.event.issue.number || github.run_id }}
+
+jobs:
+  # Trusted: pins the head and the policy, and collects what people with write access asked for.
+  plan:
+    if: >-
+      vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
+      && (inputs.pr || github.event.issue.pull_request && startsWith(github.event.comment.body, '/fix'))
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    environment: { name: patchgate, deployment: false }
+    permissions:
+      pull-requests: write # to comment
+      checks: read # this and the next two, for failed checks and their logs
+      statuses: read
+      actions: read
+    outputs:
+      plan: ${{ steps.plan.outputs.plan }}
+      base: ${{ steps.plan.outputs.base }}
+      has-work: ${{ steps.plan.outputs.has-work }}
+      approved: ${{ steps.plan.outputs.approved }}
+      run-id: ${{ steps.plan.outputs.run-id }}
+    steps:
+      - id: plan
+        uses: example/patchgate@v1 # zizmor: ignore[unpinned-uses] pin this to a commit of the Action
+        with:
+          command: plan
+          token: ${{ secrets.PATCHGATE_TOKEN }}
+          comment-token: ${{ github.token }}
+          pr: ${{ inputs.pr }}
+          actor: ${{ github.event.comment.user.login }} # must have write access, as a dispatch does anyway
+          profile: review-address
+          task: true
+          comment: update
+
+  # Untrusted: runs the agent and the repository's code. It must never hold the push token.
+  execute:
+    needs: plan
+    if: vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true' && needs.plan.outputs.has-work == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    # environment: { name: patchgate-agent, deployment: false }
+    cache-mode: read # a dispatch or a schedule could otherwise write the default branch's cache
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ needs.plan.outputs.base }}
+          persist-credentials: false
+      # - name: Install the dependencies # here, since a sandbox may have no network
+      #   run: npm ci
+      - uses: example/patchgate@v1 # zizmor: ignore[unpinned-uses] pin this to a commit of the Action
+        # env:
+          # AGENT_KEY: ${{ secrets.AGENT_KEY }}
+        with:
+          command: execute
+          plan: ${{ needs.plan.outputs.plan }}
+          task: true
+          earlier-edits: leave-out
+          timeout: 50m
+          # secret: AGENT_KEY
+          run: |
+            sed -i s/^5$/five/ src/a
+          gate: |
+            test -s src/a
+
+  # Trusted: judges the patch by itself, pushes, and reports. It does so even when execute failed.
+  # After "/fix approve DIGEST", no agent runs, and the patch is that of the run which was refused.
+  publish:
+    needs: [plan, execute]
+    if: >-
+      !cancelled() && vars.AUTOFIX_SPLIT_PUBLISH_DISABLED != 'true'
+      && (needs.plan.outputs.has-work == 'true' || needs.plan.outputs.approved != '')
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    environment: { name: patchgate, deployment: false }
+    permissions:
+      pull-requests: write # to comment
+      actions: read # to download an approved patch
+    outputs:
+      reported: ${{ steps.publish.outputs.reported }}
+    steps:
+      - id: publish
+        uses: example/patchgate@v1 # zizmor: ignore[unpinned-uses] pin this to a commit of the Action
+        with:
+          command: publish
+          plan: ${{ needs.plan.outputs.plan }}
+          run-id: ${{ needs.plan.outputs.run-id }}
+          token: ${{ secrets.PATCHGATE_TOKEN }}
+          comment-token: ${{ github.token }}
+
+  # Trusted, but cannot push: after a cancel or a crash, the comment must not go on saying "working".
+  finish:
+    needs: [plan, publish]
+    if: always() && needs.plan.outputs.has-work == 'true' && needs.publish.outputs.reported != 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      pull-requests: write # to comment
+    steps:
+      - uses: example/patchgate@v1 # zizmor: ignore[unpinned-uses] pin this to a commit of the Action
+        with:
+          command: finish
+          plan: ${{ needs.plan.outputs.plan }}
+          comment-token: ${{ github.token }}
