@@ -17,6 +17,7 @@ pub mod fuzzing;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzzing;
 
+mod agent;
 mod backtest;
 mod cli;
 mod doctor;

@@ -19,7 +19,14 @@ use crate::local::Local;
 
 /// Their commits change only what a fix may not, and would drown out the others.
 const DEPENDENCY_BOTS: [&str; 8] = [
-    "dependabot", "renovate", "pre-commit-ci", "depfu", "greenkeeper", "pyup-bot", "scala-steward", "snyk-bot",
+    "dependabot",
+    "renovate",
+    "pre-commit-ci",
+    "depfu",
+    "greenkeeper",
+    "pyup-bot",
+    "scala-steward",
+    "snyk-bot",
 ];
 
 pub struct Selection<'a> {

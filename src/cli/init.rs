@@ -13,11 +13,12 @@ use patchgate_round::report::inert;
 
 use super::known::Known;
 use super::server::{ServerFlags, request_log};
+use crate::agent::Agent;
 use crate::files;
 use crate::init::origin::ClonedFrom;
 use crate::init::paste::Gh;
 use crate::init::trial::Trial;
-use crate::init::{self, Action, Agent, Ecosystem, Installed, Setup, Template};
+use crate::init::{self, Action, Ecosystem, Installed, Setup, Template};
 use crate::local::Local;
 use crate::output::console;
 

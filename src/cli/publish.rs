@@ -131,12 +131,13 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
         signer: Signer::new(&plan, &connection, files::variable(KEY_VARIABLE).as_deref())?,
         comment: args.comment.unwrap_or(CommentFlag::Update).into(),
         run: flags::run_id(),
+        may_hear_comments: files::variable("GITHUB_EVENT_NAME")
+            .is_none_or(|name| name == "issue_comment" || name == "workflow_dispatch"),
     };
     let mut run = console::with_progress("Publishing", || publisher.publish(&mut store, &artifact));
     run.warnings.extend(args.unused_flags());
-    let event = crate::files::variable("GITHUB_EVENT_NAME");
     let inputs = Inputs {
-        may_hear_comments: event.is_none_or(|name| name == "issue_comment" || name == "workflow_dispatch"),
+        may_hear_comments: publisher.may_hear_comments,
         ..Inputs::of_plan(&plan, &scanner, artifact.as_ref().ok())
     };
     Ok(args.reporter().report(&run, &inputs))

@@ -58,11 +58,10 @@ fn check_one(case: &Case, name: &str, all: &[Environment]) -> Finding {
         let message = format!("`{name}` does not exist");
         return match on_pull_request {
             // GitHub makes it in the first run that names it.
-            _ if jobs().all(|job| job.push_secrets.is_subset(&job.optional_secrets)) => {
-                ENVIRONMENT.warning(message, BEFORE_A_TOKEN)
+            _ if jobs().all(|job| job.push_secrets.is_subset(&job.optional_secrets)) => ENVIRONMENT
+                .warning(message, BEFORE_A_TOKEN)
                 .run(case.gh.limit_environment(name))
-                .run(case.gh.allow_branch(name, Some(&case.default_branch)))
-            }
+                .run(case.gh.allow_branch(name, Some(&case.default_branch))),
             Some(_) => ENVIRONMENT
                 .problem(message, "Create it.")
                 .run(case.gh.create_environment(name)),

@@ -15,11 +15,12 @@ pub fn action_in(workflow: &Workflow) -> Option<String> {
     let jobs = workflow.root.pairs_of("jobs").iter();
     let lists = jobs.filter_map(|(_, job)| job.get("steps"));
     let step = lists.flat_map(|steps| steps.items()).find(|step| {
-        step.get("with").is_some_and(|inputs| match inputs.text_of("command") {
-            "execute" => true,
-            "publish" => inputs.get("plan").is_some(),
-            _ => false,
-        })
+        step.get("with")
+            .is_some_and(|inputs| match inputs.text_of("command") {
+                "execute" => true,
+                "publish" => inputs.get("plan").is_some(),
+                _ => false,
+            })
     })?;
     Some(step.text_of("uses").into())
 }

@@ -1,7 +1,6 @@
 //! A policy file and ready workflows that meet the lint's contract.
 
 mod action;
-mod agent;
 pub mod ci;
 mod commands;
 mod ecosystem;
@@ -20,8 +19,10 @@ use std::path::Path;
 
 use patchgate_core::error::Failure;
 
+use crate::agent::Agent;
+
 pub use self::action::Action;
-pub use self::agent::Agent;
+
 pub use self::commands::FILL_IN;
 pub use self::ecosystem::Ecosystem;
 pub use self::habits::Habits;

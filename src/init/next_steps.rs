@@ -10,7 +10,7 @@ const KEY_FILE: &str = "~/patchgate-app.pem";
 impl Setup<'_> {
     pub fn next_steps(&self, gh: Gh) -> String {
         let starts = Vec::from_iter(self.templates.iter().map(|one| one.how_to_start()));
-        let edits = [self.command_step(), self.gate_step()];
+        let edits = [self.command_step(), self.gate_step(), self.name_step()];
         let edits = Vec::from_iter(edits.into_iter().flatten()).join("\n");
         let token = format!("{}\n{}", self.token_step(), self.store_step(gh));
         let (needed_token, optional_token) = match self.uses_app {
@@ -38,6 +38,14 @@ impl Setup<'_> {
         format!(
             "\nNext:\n{list}{optional_token}\nTo stop all of it, set the repository variable AUTOFIX_SPLIT_PUBLISH_DISABLED to true.\n"
         )
+    }
+
+    /// A new policy has this line already.
+    fn name_step(&self) -> Option<String> {
+        let name = self.kept_profiles.and(self.action.other_name())?;
+        Some(format!(
+            "Put `actions = [\"{name}\"]` under [lint] in the policy, or `lint` cannot tell that Action is patchgate."
+        ))
     }
 
     /// What a workflow needs before it can open a pull request.

@@ -44,7 +44,10 @@ const RULES: &[(&str, &str)] = &[
         "review-event",
         "A job with the token starts on a review's event.",
     ),
-    ("unknown-workflow", "A `workflow_run` waits for a workflow that does not exist."),
+    (
+        "unknown-workflow",
+        "A `workflow_run` waits for a workflow that does not exist.",
+    ),
     ("same-command", "Two workflows answer the same command."),
     ("write-permission", "The untrusted job may write."),
     (

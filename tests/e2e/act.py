@@ -53,8 +53,9 @@ def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", t
         sed -i -e '{edit}' -e /cache-mode/d -e 's/, deployment: false//' .github/workflows/*  # act lacks these keys
         git add -A; git commit -qm workflows"""
     )
+    path = f".github/workflows/{'' if stored else 'patchgate-'}{file or init[0]}.yml"
     if text:
-        (home / f".github/workflows/{init[0]}.yml").write_text(text.replace("ACTION", ACTION))
+        (home / path).write_text(text.replace("ACTION", ACTION))
     shutil.copytree(PROJECT / "tests/e2e/actions", root / "actions", dirs_exist_ok=True)
     seen = SHARED if hosted else root
 
@@ -75,7 +76,7 @@ def act(repo, init, event_name, event, flags=(), run_id=1, file=None, edit="", t
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         program, jobs = (SHOWN_TOOLS / "conda/bin", HOME / "jobs") if hosted else (BIN, Path(scratch))
         command = [
-            *f"{program}/act {event_name} -W .github/workflows/{file or init[0]}.yml -e {seen}/event.json".split(),
+            *f"{program}/act {event_name} -W {path} -e {seen}/event.json".split(),
             *f"-P ubuntu-latest=-self-hosted --container-daemon-socket - --action-cache-path {jobs}".split(),
             *["--action-offline-mode", "--no-cache-server", "--no-skip-checkout", f"--secret-file={seen}/secrets"],
             *(f"--local-repository={mapping}" for mapping in local),

@@ -22,6 +22,14 @@ def test_a_fix_is_pushed(repo):
     assert "patchgate published" in comment and "`passed`" in comment
 
 
+def test_without_a_push_secret_the_jobs_push_with_their_own_token(repo):
+    head = repo.pull()
+    repo.api("PUT", "/collaborators/actions", {"permission": "write"})
+    _, passed = fix(repo, FIX, edit="s/secrets.PATCHGATE_TOKEN/secrets.NOT_STORED/")
+    assert passed and repo.place.sh(f"git rev-parse {repo.fetch('feature')}^") == head
+    assert "patchgate published" in repo.status()
+
+
 def test_no_credential_is_in_a_variable_of_execute(repo):
     def execute(inputs):
         text = f"""on: push

@@ -209,3 +209,21 @@ fn a_merge_round_keeps_its_second_parent() {
     forge.publish("").is("published");
     assert_eq!(forge.upstream("rev-parse feature^2"), main);
 }
+
+#[test]
+fn the_line_is_offered_only_where_a_workflow_can_hear_it() {
+    for (event, flags, is_offered) in [
+        ("workflow_run", "", false),
+        ("workflow_run", "--task ../task.md", true),
+        ("issue_comment", "", true),
+    ] {
+        let mut forge = Forge::under_review("");
+        forge.api().add_review("author", "Mend the workflow.");
+        forge.plan(&format!("--pr 1 {flags}"));
+        forge.execute(&format!("{WORKFLOW}\n{}", answering(&resolving(&[]))));
+        forge.world.set("GITHUB_EVENT_NAME", event);
+        forge.publish("").is("refused");
+        assert_text(&forge.status(), &["\n+x\n"], &[]);
+        assert_eq!(forge.status().contains("/fix approve"), is_offered);
+    }
+}

@@ -101,3 +101,18 @@ fn our_own_rounds_on_a_side_branch_widen_no_footprint() {
     );
     assert_eq!(backtest(&world, "-n 1")["refusals"][0]["rule"], "footprint");
 }
+
+#[test]
+fn dependency_bots_count_only_by_name_and_no_line_grants_workflows() {
+    let world = World::new(FILES);
+    world.sh(
+        "echo 1 > Cargo.lock; git add -A; GIT_AUTHOR_NAME='dependabot[bot]' git commit -qm Bump
+         mkdir -p .github/workflows; echo x > .github/workflows/ci.yml; echo x > AGENTS.md; git add -A; git commit -qm CI",
+    );
+    let result = backtest(&world, "");
+    assert_eq!(
+        json!([result["judged"], result["refused"], result["suggestions"]]),
+        json!([1, 1, []])
+    );
+    assert_eq!(backtest(&world, "--author dependabot")["judged"], 1);
+}

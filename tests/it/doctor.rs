@@ -19,7 +19,7 @@ struct Site {
 impl Site {
     /// `init` with `flags` is on the default branch, pinned to a release, and all its steps are done.
     fn new(flags: &str) -> Self {
-        let mut forge = Forge::new("echo a > a");
+        let mut forge = Forge::new("touch Cargo.toml Cargo.lock");
         forge.world.sh(&format!(
             "git init -q -b main ../action; cd ../action; mkdir action; echo '# none' > action/release.txt
              git add -A; git commit -qm source; echo '0abc address' >> action/release.txt; git commit -qam release
@@ -41,6 +41,7 @@ impl Site {
                 environment("patchgate-agent", "CODEX_API_KEY"),
             ],
             scopes: Some("repo"),
+            labels: vec!["autofix"],
             ..Settings::default()
         }));
         forge.hub.shared.lock().unwrap().token = None;
@@ -141,7 +142,7 @@ fn a_sound_set_up_passes_and_nothing_is_written() {
 
 #[test]
 fn every_problem_is_reported_at_once_with_its_remedy() {
-    let site = Site::new("");
+    let site = Site::new("--app");
     site.push("echo 'nonsense = 1' >> .github/patchgate.toml
          sed -i.bak -e 's/patchgate@.*/patchgate@v1/' -e 's/persist-credentials: false/token: ${{ secrets.PATCHGATE_TOKEN }}/' .github/workflows/*");
     site.settings().environments.clear();
@@ -153,7 +154,7 @@ fn every_problem_is_reported_at_once_with_its_remedy() {
         &site.found(&before, "problem"),
         &[
             "policy: ",
-            "workflows: \".github/workflows/issue-autofix.yml:",
+            "workflows: \".github/workflows/patchgate-issue-autofix.yml:",
             "acme/patchgate@v1 can move",
             "Actions is turned off",
             "`patchgate` does not exist",
@@ -303,7 +304,11 @@ fn the_pin_is_a_release_that_exists() {
 fn the_files_on_the_default_branch_are_checked() {
     let site = Site::new("autofix");
     site.push("rm .github/patchgate.toml");
-    assert_text(&site.problems(), &["policy: \"autofix-publish.yml: "], &[]);
+    assert_text(
+        &site.problems(),
+        &["policy: \"patchgate-autofix-publish.yml: "],
+        &[],
+    );
     site.push("rm -r .github");
     assert_text(&site.problems(), &["no-split"], &[]);
 }
@@ -314,7 +319,7 @@ fn the_lint_gets_the_repositorys_own_actions_and_no_link() {
     site.push(
         r#"pin=$(git -C ../action rev-parse HEAD)
            mkdir wrap; echo "runs: { using: composite, steps: [{ uses: acme/patchgate@$pin, with: { command: execute } }] }" > wrap/action.yml
-           sed -i.bak 's|uses: acme/.*|uses: ./wrap|' .github/workflows/autofix.yml; ln -s '{broken' .github/workflows/link.yml"#,
+           sed -i.bak 's|uses: acme/.*|uses: ./wrap|' .github/workflows/patchgate-autofix.yml; ln -s '{broken' .github/workflows/link.yml"#,
     );
     assert_eq!(site.problems(), "");
 }
@@ -567,9 +572,64 @@ fn ci_that_was_added_or_renamed_and_a_missing_relay_are_noticed() {
     };
     let added = warnings("echo '{name: CI, on: push}' > ci.yml");
     assert_text(&added, &["`CI` wakes nothing"], &["relay", "is named"]);
-    let listed = "sed -i.bak 's/^ *- review-relay/        [review-relay, CI]/' review-address.yml";
+    let listed = "sed -i.bak 's/^ *- patchgate-review-relay/        [patchgate-review-relay, CI]/' patchgate-review-address.yml";
     assert_eq!(warnings(listed), "");
-    let renamed = warnings("echo '{name: Tests, on: push}' > ci.yml; rm review-relay.yml");
-    let expected = ["`Tests` wakes nothing", "is named `CI`", "no relay"];
-    assert_text(&renamed, &expected, &["issue-autofix"]);
+    let renamed = warnings("echo '{name: Tests, on: push}' > ci.yml; ");
+    assert_text(
+        &renamed,
+        &["`Tests` wakes nothing", "is named `CI`"],
+        &["issue-autofix"],
+    );
+    assert_text(
+        &warnings("rm patchgate-review-relay.yml"),
+        &["no relay"],
+        &[],
+    );
+}
+
+#[test]
+fn it_says_whose_token_pushes() {
+    let site = Site::new("");
+    assert_text(
+        &site.found("", "ok"),
+        &["mode: \"a stored secret"],
+        &["own token"],
+    );
+    site.settings().environments[0] = Environment {
+        name: "patchgate",
+        ..Environment::default()
+    };
+    assert_text(
+        &site.problems(),
+        &["may not open pull requests"],
+        &["environment", "secret"],
+    );
+    site.settings().lets_jobs_open_pulls = true;
+    assert_eq!(site.problems(), "");
+    assert_text(
+        &site.found("", "ok"),
+        &["push with their own token"],
+        &["a stored secret"],
+    );
+    assert_eq!(site.found("PATCHGATE_TOKEN=", "unknown"), "");
+}
+
+#[test]
+fn a_missing_gate_label_or_command_is_seen() {
+    let site = Site::new("issue-autofix autofix");
+    site.settings().labels.clear();
+    site.push("rm Cargo.toml .github/workflows/*; patchgate init issue-autofix autofix --action acme/patchgate@$(git -C ../action rev-parse HEAD)");
+    assert_text(
+        &site.problems(),
+        &["patchgate-autofix.yml: `run` is still the placeholder"],
+        &[],
+    );
+    assert_text(
+        &site.found("", "warning"),
+        &[
+            "patchgate-issue-autofix.yml: there is no gate",
+            "repos/owner/demo/labels -f name=autofix",
+        ],
+        &["patchgate-autofix.yml"],
+    );
 }

@@ -7,7 +7,7 @@ use crate::support::{World, assert_text};
 const ALL: &str = "review-address issue-autofix autofix scheduled";
 
 fn workflow(world: &World, name: &str) -> String {
-    world.read(&format!("repo/.github/workflows/{name}.yml"))
+    world.read(&format!("repo/.github/workflows/patchgate-{name}.yml"))
 }
 
 #[test]
@@ -18,11 +18,11 @@ fn flags_win_over_what_is_found_and_an_example_is_called_one() {
         assert_text(
             &workflow(&world, name),
             &["make deps", "make fix", "make test"],
-            &["setup-go", "go fmt", "go test"],
+            &["go mod download", "go fmt", "go test"],
         );
     }
     let run = world.run("patchgate init autofix scheduled");
-    run.says("Put your own command in `run`, in scheduled.yml.");
+    run.says("Put your own command in `run`, in patchgate-scheduled.yml.");
 }
 
 #[test]
@@ -94,8 +94,10 @@ fn the_printed_commands_make_each_environment_before_they_use_it() {
         )
     };
     let expected = [
-        calls("patchgate", "PATCHGATE_TOKEN"),
         calls("patchgate-agent", "CODEX_API_KEY"),
+        "api|--silent|repos/{owner}/{repo}/labels|-f|name=autofix".into(),
+        "api|--silent|-X|PUT|repos/{owner}/{repo}/actions/permissions/workflow|-F|can_approve_pull_request_reviews=true".into(),
+        calls("patchgate", "PATCHGATE_TOKEN"),
     ];
     assert_eq!(pasted(&world, ALL), expected.join("\n"));
     let all = world.sh("cat .github/workflows/*");
@@ -119,10 +121,10 @@ fn the_free_plan_gets_no_environment() {
         .run("patchgate init")
         .says("--no-environments")
         .says("--app");
-    let calls = pasted(&world, &format!("{ALL} --no-environments"));
+    let calls = pasted(&world, "review-address autofix --no-environments");
     assert_eq!(
         calls,
-        "secret|set|PATCHGATE_TOKEN\nsecret|set|CODEX_API_KEY"
+        "secret|set|CODEX_API_KEY\nsecret|set|PATCHGATE_TOKEN"
     );
     assert_text(
         &world.sh("patchgate lint; cat .github/workflows/*"),
@@ -200,7 +202,7 @@ fn review_address_names_the_ci_and_the_default_branch() {
         git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk
         patchgate init");
     let expected = r#"
-      - review-relay
+      - patchgate-review-relay
       - "C\\+\\+"
       - ".github/workflows/b.yaml"
     types: [completed]
@@ -208,4 +210,53 @@ fn review_address_names_the_ci_and_the_default_branch() {
     branches: ["trunk"]
 "#;
     assert_text(&workflow(&world, "review-address"), &[expected], &[]);
+}
+
+#[test]
+fn a_pair_is_written_whole_or_not_at_all() {
+    let world =
+        World::new("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/autofix.yml");
+    let listed = || world.sh("ls .github/workflows | xargs");
+    world.sh("patchgate init autofix");
+    assert_eq!(
+        listed(),
+        "autofix.yml patchgate-autofix-publish.yml patchgate-autofix.yml"
+    );
+    world.sh("rm .github/workflows/patchgate-autofix.yml");
+    world
+        .run("patchgate init autofix")
+        .says("nothing was written for autofix");
+    assert_eq!(listed(), "autofix.yml patchgate-autofix-publish.yml");
+}
+
+#[test]
+fn where_nothing_is_known_the_command_fails_and_says_what_to_put_there() {
+    let world = World::new("touch README");
+    world.sh(&format!("patchgate init {ALL}"));
+    let script = world.run("grep -A1 'Fill in' .github/workflows/patchgate-autofix.yml | sh");
+    script.exits(1).says("put your formatter's command");
+    assert_text(&world.sh("cat .github/workflows/*"), &[], &["npm", "npx"]);
+}
+
+#[test]
+fn a_profile_that_a_kept_policy_lacks_is_pointed_out() {
+    let world = World::new("mkdir .github; echo '[profile.autofix]' > .github/patchgate.toml");
+    let run = world.run("patchgate init autofix scheduled");
+    run.says("no [profile.scheduled]")
+        .never_says("no [profile.autofix]");
+}
+
+#[test]
+fn only_without_an_app_may_a_jobs_own_token_push() {
+    for (flags, may_push) in [("", true), ("--app", false)] {
+        let world = World::new("");
+        world.sh(&format!("patchgate init {ALL} {flags}"));
+        for name in ["review-address", "issue-autofix", "scheduled"] {
+            for job in workflow(&world, name).split("runs-on:") {
+                let pushes = job.contains("command: plan") || job.contains("command: publish");
+                assert_eq!(job.contains(" contents: write"), pushes && may_push);
+                assert_eq!(job.contains("|| github.token"), pushes && may_push);
+            }
+        }
+    }
 }

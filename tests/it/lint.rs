@@ -32,7 +32,8 @@ fn rules(run: &Run, level: &str) -> BTreeSet<String> {
 
 /// Lints the templates with one file changed, and asserts that the change was one.
 fn mutated(world: &World, file: &str, change: impl Fn(&str) -> String) -> Run {
-    let path = format!("repo/.github/workflows/{file}.yml");
+    let prefix = if file == "fix" { "" } else { "patchgate-" };
+    let path = format!("repo/.github/workflows/{prefix}{file}.yml");
     let original = world.read(&path);
     assert_ne!(change(&original), original);
     world.write(&path, change(&original));
@@ -80,18 +81,21 @@ fn init_writes_what_lint_passes_and_never_overwrites() {
         .says("Replace YOUR_ORG/patchgate@main");
     assert_eq!(
         world.sh("ls .github/workflows"),
-        "issue-autofix.yml\nreview-address.yml\nreview-relay.yml"
+        "patchgate-issue-autofix.yml\npatchgate-review-address.yml\npatchgate-review-relay.yml"
     );
     world.sh("git add -A; git commit -qm init; patchgate check - < /dev/null");
-    world.write("repo/.github/workflows/review-address.yml", "mine");
+    world.write(
+        "repo/.github/workflows/patchgate-review-address.yml",
+        "mine",
+    );
     world
         .run(&format!("patchgate init {ALL}"))
         .exits(0)
-        .says("Kept the existing .github/workflows/review-address.yml")
-        .says("may not fit a workflow that was kept")
-        .says("Wrote .github/workflows/autofix.yml");
+        .says("Kept the existing .github/workflows/patchgate-review-address.yml")
+        .says("nothing was written for review-address")
+        .says("Wrote .github/workflows/patchgate-autofix.yml");
     assert_eq!(
-        world.read("repo/.github/workflows/review-address.yml"),
+        world.read("repo/.github/workflows/patchgate-review-address.yml"),
         "mine"
     );
 
@@ -511,7 +515,7 @@ fn each_agent_is_an_input_with_its_key_and_its_set_up() {
             .says(&format!("gh secret set {key}"))
             .says("0 warnings");
         for name in ["review-address", "issue-autofix"] {
-            let workflow = world.read(&format!("repo/.github/workflows/{name}.yml"));
+            let workflow = world.read(&format!("repo/.github/workflows/patchgate-{name}.yml"));
             let parts = [
                 "fetch-depth: 0",
                 "actions/setup-go",
@@ -567,7 +571,7 @@ fn init_says_what_it_cannot_do_itself() {
     run.exits(0)
         .says("gh secret set AGENT_KEY")
         .never_says("not the root");
-    let workflow = world.read("repo/.github/workflows/review-address.yml");
+    let workflow = world.read("repo/.github/workflows/patchgate-review-address.yml");
     assert!(
         workflow.contains("# agent-key: ${{ secrets.AGENT_KEY }}")
             && workflow.contains("task: true"),
@@ -606,4 +610,38 @@ fn a_trusted_job_on_a_review_and_an_unknown_agent_are_errors() {
     }
     let computed = |text: &str| text.replace("agent: codex", "agent: ${{ vars.AGENT }}");
     mutated(&world, "review-address", computed).exits(0);
+}
+
+#[test]
+fn a_workflow_run_that_waits_for_no_workflow_is_an_error() {
+    let world = world();
+    let waiting_for = |names: &str| {
+        mutated(&world, "autofix-publish", |text| {
+            text.replace("[patchgate-autofix]", names)
+        })
+    };
+    let none = waiting_for("[patchgate-autofix.yml]");
+    assert_eq!(Vec::from_iter(rules(&none, "error")), ["unknown-workflow"]);
+    let some = waiting_for("[patchgate-autofix, Gone]");
+    assert_eq!(
+        Vec::from_iter(rules(some.exits(0), "warn")),
+        ["unknown-workflow"]
+    );
+}
+
+#[test]
+fn two_workflows_may_not_answer_the_same_command_in_the_same_place() {
+    let world = world();
+    let review = world.read("repo/.github/workflows/patchgate-review-address.yml");
+    for (command, errors) in [
+        ("'/fix'", &["same-command"][..]),
+        ("'/FIX now'", &["same-command"]),
+        ("'/tidy'", &[]),
+    ] {
+        world.write(
+            "repo/.github/workflows/copy.yml",
+            review.replace("'/fix'", command),
+        );
+        assert_eq!(Vec::from_iter(rules(&lint(&world), "error")), errors);
+    }
 }

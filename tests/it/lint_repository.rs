@@ -130,7 +130,7 @@ fn a_write_token_beside_it_is_a_warning_even_before_patchgate_is_used() {
 #[test]
 fn two_execute_jobs_need_two_artifacts() {
     let world = with_templates();
-    let path = "repo/.github/workflows/review-address.yml";
+    let path = "repo/.github/workflows/patchgate-review-address.yml";
     let original = world.read(path);
     let with = |steps: &str| {
         world.write(
@@ -151,7 +151,7 @@ fn two_execute_jobs_need_two_artifacts() {
 #[test]
 fn the_untrusted_job_may_pay_for_a_model_and_log_in_if_the_policy_says_so() {
     let world = with_templates();
-    let path = "repo/.github/workflows/review-address.yml";
+    let path = "repo/.github/workflows/patchgate-review-address.yml";
     let original = world.read(path);
     let (before, execute) = original.split_once("\n  execute:\n").unwrap();
     let with = |grant: &str| {

@@ -66,3 +66,4 @@ mod target;
 mod task;
 mod unattended;
 mod untouched;
+mod update;

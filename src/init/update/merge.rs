@@ -41,12 +41,19 @@ pub fn merge(old: &Entry, user: &Entry, new: &Entry, conflicts: &mut Vec<Conflic
 fn children(old: &Entry, user: &Entry, new: &Entry, conflicts: &mut Vec<Conflict>) -> Vec<Entry> {
     let mut merged: Vec<Entry> = Vec::new();
     for (index, theirs) in user.children.iter().enumerate() {
-        let is_repeat = user.children[..index].iter().any(|one| one.key == theirs.key);
+        let is_repeat = user.children[..index]
+            .iter()
+            .any(|one| one.key == theirs.key);
         match (old.child(&theirs.key), new.child(&theirs.key)) {
             _ if is_repeat => merged.push(theirs.clone()),
             (None, None) => merged.push(theirs.clone()),
             (was, Some(now)) => {
-                merged.push(merge(was.unwrap_or(&Entry::default()), theirs, now, conflicts));
+                merged.push(merge(
+                    was.unwrap_or(&Entry::default()),
+                    theirs,
+                    now,
+                    conflicts,
+                ));
             }
             (Some(was), None) if !is_untouched(was, theirs) => {
                 conflicts.push((theirs.line, theirs.key.clone()));

@@ -13,7 +13,8 @@ use self::outline::Entry;
 use super::commands::{SETUP_STEP, setup_step};
 use super::render::block;
 use super::template::{PREFIX, REVIEW_RELAY, Source};
-use super::{Action, Agent, Installed, Setup, Template};
+use super::{Action, Installed, Setup, Template};
+use crate::agent::Agent;
 use crate::files;
 use crate::lint::yaml::{self, Node};
 
@@ -50,13 +51,21 @@ impl Setup<'_> {
         Ok(changes)
     }
 
-    fn updated(&self, source: &Source, found: &Installed, text: &str) -> Result<String, UsageError> {
+    fn updated(
+        &self,
+        source: &Source,
+        found: &Installed,
+        text: &str,
+    ) -> Result<String, UsageError> {
         let path = &found.path;
         let unreadable = |(line, cause)| {
             let message = format!("{path}:{line}: not valid YAML: {cause}");
             UsageError::new(message, "Correct it, and run this again.")
         };
-        let its_action = found.action.as_deref().and_then(|one| Action::parse(one).ok());
+        let its_action = found
+            .action
+            .as_deref()
+            .and_then(|one| Action::parse(one).ok());
         let kept_action = its_action.filter(|_| self.action.is_placeholder());
         let repinned = match (&found.action, &kept_action) {
             (Some(old), None) => repin(text, old, self.action),
@@ -84,9 +93,14 @@ impl Setup<'_> {
         let Some(old) = written_from else {
             return Ok(with_line_ends_of(text, &repinned));
         };
-        if kept_action.as_ref().is_some_and(|one| !one.is_placeholder()) {
+        if kept_action
+            .as_ref()
+            .is_some_and(|one| !one.is_placeholder())
+        {
             return Err(UsageError::new(
-                format!("{path} is from an earlier release, whose Action cannot run today's template"),
+                format!(
+                    "{path} is from an earlier release, whose Action cannot run today's template"
+                ),
                 "Name your copy of today's Action with `--action OWNER/REPO@COMMIT`.",
             ));
         }
@@ -150,7 +164,9 @@ impl UsersFile<'_> {
         let steps = self.root.at(&["jobs", "execute", "steps"]);
         let steps = steps.map_or(&[][..], |steps| steps.items());
         let setup = steps.iter().find(|step| step.text_of("name") == SETUP_STEP);
-        let has_gate = steps.iter().any(|step| step.at(&["with", "gate"]).is_some());
+        let has_gate = steps
+            .iter()
+            .any(|step| step.at(&["with", "gate"]).is_some());
         let repair = |resume| {
             format!("repair: bash \"$RUNNER_TEMP/agent/run\" {resume} < \"$PATCHGATE_FEEDBACK\"")
         };
@@ -172,7 +188,9 @@ fn repin(text: &str, old: &str, new: &Action) -> String {
     let (name, _) = old.split_once('@').unwrap_or((old, ""));
     let line = |line: &str| match line.split_once("uses: ") {
         Some((start, uses))
-            if uses.trim_start_matches(['"', '\'', ' ']).starts_with(&format!("{name}@"))
+            if uses
+                .trim_start_matches(['"', '\'', ' '])
+                .starts_with(&format!("{name}@"))
                 && start.chars().all(|sign| " -".contains(sign)) =>
         {
             format!("{start}uses: {}\n", new.uses())

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::Contract;
-use crate::init::Agent;
+use crate::agent::Agent;
 use crate::lint::jobs::{Source, secret_names};
 use crate::lint::roles::Use;
 

@@ -63,7 +63,8 @@ impl Contract<'_> {
                 && (ours.command.starts_with(&theirs.command)
                     || theirs.command.starts_with(&ours.command))
         };
-        let mut earlier = (0..index).filter(|other| jobs[*other].entry.file != jobs[index].entry.file);
+        let mut earlier =
+            (0..index).filter(|other| jobs[*other].entry.file != jobs[index].entry.file);
         if let Some(other) = earlier.find(|other| answer_of(*other).is_some_and(overlaps)) {
             let file = jobs[other].entry.file.file_name().unwrap_or_default();
             let message = format!("{} answers `{}` too", file.display(), ours.command);
@@ -77,9 +78,11 @@ fn answer(job: &WorkflowJob) -> Option<Answer> {
     let condition = job.node.text_of("if").to_lowercase();
     let command = COMMAND.as_ref()?.captures(&condition)?.get(1)?;
     let is_for_issues = condition.contains("!github.event.issue.pull_request");
-    job.entry.has_any_trigger(&["issue_comment"]).then(|| Answer {
-        command: command.as_str().into(),
-        on_issues: is_for_issues || !condition.contains("issue.pull_request"),
-        on_pulls: !is_for_issues,
-    })
+    job.entry
+        .has_any_trigger(&["issue_comment"])
+        .then(|| Answer {
+            command: command.as_str().into(),
+            on_issues: is_for_issues || !condition.contains("issue.pull_request"),
+            on_pulls: !is_for_issues,
+        })
 }

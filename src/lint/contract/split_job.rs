@@ -94,8 +94,11 @@ impl Contract<'_> {
                 continue;
             };
             let own = ["github.token", "secrets.github_token"];
-            found.has_own_token |= own.iter().any(|name| token.text().to_lowercase().contains(name));
-            let suggests = found.input("on-unpushable") == Some("suggest") && found.input("task").is_none();
+            found.has_own_token |= own
+                .iter()
+                .any(|name| token.text().to_lowercase().contains(name));
+            let suggests =
+                found.input("on-unpushable") == Some("suggest") && found.input("task").is_none();
             if suggests || found.has_own_token {
                 let names = secret_names(self.jobs.sources(index, token));
                 let names = names.into_iter().filter_map(in_upper_case);

@@ -30,6 +30,8 @@ pub struct Settings {
     pub may_bypass: bool,
     pub classic_rules: Vec<Value>,
     pub scopes: Option<&'static str>,
+    pub labels: Vec<&'static str>,
+    pub lets_jobs_open_pulls: bool,
 }
 
 fn named(names: &[&str]) -> Vec<Value> {
@@ -102,8 +104,14 @@ impl Settings {
                 };
                 reply(200, &json!({ "current_user_can_bypass": bypass }))
             }
+            ["labels", name] if self.labels.contains(&name) => reply(200, &json!({ "name": name })),
+            ["labels", _] => reply(404, &json!({ "message": "Not Found" })),
             _ if !is_admin => reply(self.refusal.0, &json!({ "message": self.refusal.1 })),
             ["actions", "permissions"] => reply(200, &self.actions),
+            ["actions", "permissions", "workflow"] => reply(
+                200,
+                &json!({ "default_workflow_permissions": "read", "can_approve_pull_request_reviews": self.lets_jobs_open_pulls }),
+            ),
             ["actions", "secrets"] => page_under(request, "secrets", &named(&self.secrets)),
             ["actions", "organization-secrets"] => {
                 page_under(request, "secrets", &named(&self.organisation_secrets))

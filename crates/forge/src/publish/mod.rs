@@ -32,6 +32,8 @@ pub struct Publisher<'a> {
     pub comment: CommentMode,
     /// The workflow run that this is part of.
     pub run: Option<RunId>,
+    /// As for [`Inputs`].
+    pub may_hear_comments: bool,
 }
 
 impl Publisher<'_> {
@@ -62,7 +64,10 @@ impl Publisher<'_> {
         };
         run.warnings
             .extend(self.signer.clean_up(self.connection, writer.as_ref()));
-        let inputs = Inputs::of_plan(plan, self.judge.scanner, artifact);
+        let inputs = Inputs {
+            may_hear_comments: self.may_hear_comments,
+            ..Inputs::of_plan(plan, self.judge.scanner, artifact)
+        };
         perform(
             server,
             following(&run, &inputs),

@@ -148,12 +148,15 @@ impl Settings<'_> {
 
     /// One setting covers both opening and approving.
     pub fn lets_jobs_open_pulls(self) -> Result<bool> {
-        let found: Value = self.0.get("actions/permissions/workflow", "administration: read")?;
+        let found: Value = self
+            .0
+            .get("actions/permissions/workflow", "administration: read")?;
         Ok(found["can_approve_pull_request_reviews"] == true)
     }
 
     pub fn has_label(self, name: &str) -> Result<bool> {
-        self.0.exists(&format!("labels/{}", escaped(name)), "issues: read")
+        self.0
+            .exists(&format!("labels/{}", escaped(name)), "issues: read")
     }
 
     pub fn environments(self) -> Result<Vec<Environment>> {

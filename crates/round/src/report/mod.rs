@@ -410,7 +410,9 @@ impl<'a> Report<'a> {
                 "the job says that a gate failed; nothing was pushed".into()
             }
             Outcome::NoPatch => "the run ended without a fix; nothing was pushed".into(),
-            Outcome::Stale => format!("{branch} has changed since the run began; nothing was pushed"),
+            Outcome::Stale => {
+                format!("{branch} has changed since the run began; nothing was pushed")
+            }
             Outcome::Failed if self.commit.is_some() => {
                 format!("pushed {commit} to {branch}, but a later step failed")
             }
