@@ -50,7 +50,7 @@ pub struct Args {
     gate: Vec<String>,
     /// Write nothing: run the set-up, the formatter and the gate in a scratch copy of the last commit
     #[arg(long = "try")]
-    trial: bool,
+    pub trial: bool,
     /// The repository to write to [default: the one around this folder]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,

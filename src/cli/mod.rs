@@ -103,6 +103,8 @@ fn run_command(cli: &Cli, known: &mut Known) -> Result<u8, Error> {
     match cli.command {
         // `execute` exists to start programs. `redact` runs beside it, in the untrusted job.
         Command::Execute(_) | Command::Redact(_) => {}
+        // A trial starts the project's commands, and neither reads an artifact nor calls a server.
+        Command::Init(init::Args { trial: true, .. }) => {}
         // These read no artifact and push nothing, so they also run where there is no seccomp.
         Command::Backtest(_) | Command::Lint(_) | Command::Init(_) | Command::Generate(_) => {
             drop(no_exec::forbid())
