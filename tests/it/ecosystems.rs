@@ -177,7 +177,7 @@ fn the_formatters_set_up_takes_the_pinned_version_and_survives_a_stale_lockfile(
     for (files, install) in [
         (lock, "ran pipx install ruff==0.5.1"),
         (
-            "echo 'black[jupyter] == 24.1 # x' > requirements.txt",
+            "touch setup.py; echo 'black[jupyter] == 24.1 # x' > format-requirements.txt",
             "ran pipx install black==24.1",
         ),
         (&node, "ran npm install --no-save"),

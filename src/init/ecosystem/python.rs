@@ -79,9 +79,18 @@ impl<'a> Project<'a> {
 
     /// The text of every file that may list a dependency.
     fn declarations(&self) -> String {
+        let mut names = self.root.names_in(".", &[".txt"]);
+        names.retain(|name| name.contains("requirements"));
         let others = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini"];
-        let names = self.requirements.iter().chain(&others);
-        Vec::from_iter(names.map(|name| self.root.read(name))).join("\n")
+        names.extend(
+            self.requirements
+                .iter()
+                .chain(&others)
+                .map(|name| name.to_string()),
+        );
+        let mut texts = Vec::from_iter(names.iter().map(|name| self.root.read(name)));
+        texts.push(self.root.read_all("requirements", &[".txt"]));
+        texts.join("\n")
     }
 
     fn uses_pytest(&self) -> bool {
