@@ -32,7 +32,7 @@ pub struct Args {
     update: bool,
     /// Write nothing: run the set-up, the formatter and the gate in a scratch copy of the last commit
     #[arg(long = "try", conflicts_with = "update")]
-    trial: bool,
+    pub trial: bool,
     /// Where the patchgate Action is, best with a commit as the ref [default: this release, pinned]
     #[arg(long, value_name = "OWNER/REPO@REF", value_parser = Action::parse)]
     action: Option<Action>,
