@@ -1,11 +1,14 @@
 //! What an earlier release wrote still opens, whole. The files in `tests/stored/` are never edited.
 
+use patchgate_core::plan::Plan;
+use patchgate_round::conversation::Post;
+use patchgate_round::ledger::Ledger;
 use serde_json::Value;
 
 use crate::support::api::ACTIONS_BOT;
-use crate::support::assert_text;
-use crate::support::forge::Forge;
+use crate::support::forge::{Forge, answering, resolving};
 use crate::support::world::{EDIT, FILES};
+use crate::support::{assert_text, job_token};
 
 fn stored(name: &str) -> String {
     of_version(1, name)
@@ -253,4 +256,206 @@ fn version_2_of_a_review() {
     forge.api().posted_reviews[0]["body"] = body.into();
     forge.publish("").is("suggested");
     assert_eq!(forge.api().posted_reviews.len(), 1);
+}
+
+fn version_3_on(forge: &Forge, base: &str, name: &str) -> String {
+    of_version(3, name)
+        .replace("SERVER", &forge.hub.server.url)
+        .replace("BASE", base)
+}
+
+fn place_artifact(forge: &Forge, base: &str, folder: &str) {
+    let root = env!("CARGO_MANIFEST_DIR");
+    for file in std::fs::read_dir(format!("{root}/tests/stored/v3/{folder}")).unwrap() {
+        let name = file.unwrap().file_name().into_string().unwrap();
+        let text = version_3_on(forge, base, &format!("{folder}/{name}"));
+        forge.world.write(&format!("out/{name}"), text);
+    }
+}
+
+fn json(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+fn record_of(comment: &str) -> Value {
+    let (_, line) = comment.rsplit_once("<!-- patchgate:record ").unwrap();
+    json(line.trim_end().strip_suffix("-->").unwrap())
+}
+
+/// Pull request 1 as it was when the stored round began, and its head.
+fn reviewed() -> (Forge, String) {
+    let mut forge = Forge::under_review(&of_version(3, "patchgate.toml"));
+    forge
+        .api()
+        .add_thread("src/a.txt", "author", "Spell twenty");
+    forge.api().add_review("author", "Needs work");
+    forge.comment_event("author", "/fix");
+    let base = forge.upstream("rev-parse feature");
+    (forge, base)
+}
+
+fn add_ours(forge: &Forge, number: &str, text: &str) {
+    forge.api().add_comment(number, ACTIONS_BOT, &text.into());
+}
+
+#[test]
+fn version_3_of_each_plan_and_record_loses_no_field() {
+    let placed = |name: &str| {
+        of_version(3, name)
+            .replace("SERVER", "https://example.invalid")
+            .replace("BASE", &"1".repeat(40))
+            .replace("PUSHED", &"2".repeat(40))
+            .replace("DIGEST", &"3".repeat(64))
+    };
+    for name in ["plan.json", "plan-hold.json", "plan-approval.json"] {
+        let plan = Plan::parse(&placed(name)).unwrap();
+        let mut old = json(&placed(name));
+        old.as_object_mut().unwrap().remove("version");
+        assert_holds(&serde_json::to_value(plan).unwrap(), &old);
+    }
+    for kind in ["", "-working", "-checks", "-offer", "-approved"] {
+        let comment = Post {
+            author: Some(ACTIONS_BOT.into()),
+            body: placed(&format!("comment{kind}.md")),
+            ..Post::default()
+        };
+        let old = record_of(&comment.body);
+        let ledger = Ledger::read(&[comment], ACTIONS_BOT);
+        let record = ledger.records().next().expect(kind);
+        assert_holds(&serde_json::to_value(record).unwrap(), &old);
+    }
+}
+
+#[test]
+fn version_3_of_the_policy_and_its_profiles() {
+    let (forge, base) = reviewed();
+    let old = json(&version_3_on(&forge, &base, "plan.json"));
+    assert_holds(&forge.plan("--pr 1")["policy"], &old["policy"]);
+    let careful = &forge.plan("--pr 1 --profile careful")["policy"];
+    assert_eq!(careful["commit"]["hold"], "always");
+    assert_eq!(careful["feedback"]["auto"], "on-request");
+}
+
+#[test]
+fn version_3_of_a_round_that_is_under_way_and_its_artifact() {
+    let (forge, base) = reviewed();
+    let stored = |name: &str| version_3_on(&forge, &base, name);
+    add_ours(&forge, "1", &stored("comment-working.md"));
+    forge.world.write("plan.json", stored("plan.json"));
+    place_artifact(&forge, &base, "artifact");
+    assert_eq!(
+        forge.publish("").is("published").paths("changes"),
+        ["src/a.txt"]
+    );
+
+    let [report] = &forge.statuses()[..] else {
+        panic!("the report did not take the place of the stored comment");
+    };
+    let parts = ["Spelled it out.", "The gate `true` passed", "`passed`"];
+    assert_text(report, &parts, &[]);
+    let pushed = forge.upstream("rev-parse feature");
+    let old = stored("comment.md").replace("PUSHED", &pushed);
+    assert_holds(&record_of(report), &record_of(&old));
+    assert_text(&forge.api().replies()[0][0], &["Mended T0."], &[]);
+}
+
+#[test]
+fn version_3_of_an_artifact_with_work_left_elsewhere() {
+    let (forge, base) = reviewed();
+    let plan = version_3_on(&forge, &base, "plan.json");
+    forge.world.write("plan.json", plan);
+    place_artifact(&forge, &base, "artifact-withheld");
+    forge.publish("").is("no-patch");
+    assert_text(&forge.status(), &["withheld.patch", "elsewhere.patch"], &[]);
+    let restored = forge
+        .world
+        .sh("git apply ../out/withheld.patch ../out/elsewhere.patch; git diff --name-only");
+    assert_eq!(restored, "src/a.txt\nsrc/b.txt");
+}
+
+#[test]
+fn version_3_of_a_report_its_line_on_the_checks_and_a_reply() {
+    let (mut forge, base) = reviewed();
+    let pushed = forge.world.sh(&format!(
+        "{EDIT}; git commit -qam 'fix: spell it'; git push -q origin feature; git rev-parse HEAD"
+    ));
+    forge.api().pulls[0]["head"]["sha"] = pushed.as_str().into();
+    let report = version_3_on(&forge, &base, "comment-checks.md").replace("PUSHED", &pushed);
+    add_ours(&forge, "1", &report);
+    let reply = of_version(3, "reply.md");
+    forge.api().add_to_thread(0, ACTIONS_BOT, &reply);
+    forge.set_event("schedule", &serde_json::json!({}));
+    forge.world.set("GITHUB_RUN_ID", "78");
+    assert_eq!(forge.task("--pr 1"), None);
+
+    forge.api().add_check("test", "failure");
+    let task = forge.task("--pr 1").unwrap();
+    assert_text(&task, &["Failed check"], &["## Thread"]);
+    assert_eq!(json(&forge.world.read("plan.json"))["task"]["round"], 2);
+    assert_text(
+        &forge.statuses()[0],
+        &["The checks failed"],
+        &["The checks passed"],
+    );
+}
+
+#[test]
+fn version_3_of_a_reply_answers_only_the_words_that_it_names() {
+    let (forge, _) = reviewed();
+    let reply = of_version(3, "reply.md");
+    forge.api().add_to_thread(0, ACTIONS_BOT, &reply);
+    let threads =
+        || forge.plan("--pr 1 --task ../task.md --comment off")["task"]["threads"].clone();
+    assert_eq!(threads(), serde_json::json!([]));
+    forge.api().feedback.threads[0]["comments"][0]["body"] = "Spell thirty".into();
+    assert_eq!(threads()[0]["id"], "T0");
+}
+
+#[test]
+fn version_3_of_a_hold_its_offer_the_approval_and_the_trailers() {
+    let policy = of_version(3, "patchgate.toml");
+    let mut forge = Forge::new(&format!(
+        "{FILES}\ncat > .github/patchgate.toml <<'END'\n{policy}\nEND"
+    ));
+    forge.world.set("PATCHGATE_COMMENT_TOKEN", &job_token());
+    forge.api().issue = ("It crashes", "At once", "stranger");
+    let base = forge.upstream("rev-parse main");
+    let plan = version_3_on(&forge, &base, "plan-hold.json");
+    forge.world.write("plan.json", plan);
+    forge.world.write("task.md", "It crashes");
+    forge.execute(&format!("{EDIT}\n{}", answering(&resolving(&[]))));
+    let held = forge.publish("").is("held").json();
+    let digest = held["patch_sha256"].as_str().unwrap();
+
+    forge.world.set("GITHUB_RUN_ID", "78");
+    let stored = |name: &str| version_3_on(&forge, &base, name).replace("DIGEST", digest);
+    forge.api().comments.clear();
+    add_ours(&forge, "7", &stored("comment-offer.md"));
+    let new = forge.plan(&format!(
+        "--issue 7 --profile issues --task ../task.md --actor author --approve {digest}"
+    ));
+    let old = json(&stored("plan-approval.json"));
+    for part in ["approval", "subject", "task"] {
+        assert_holds(&new[part], &old[part]);
+    }
+
+    forge.world.write("plan.json", stored("plan-approval.json"));
+    forge.publish("").is("published");
+    let message = forge.upstream("log -1 --format=%B autofix/issue-7");
+    let old = stored("commit-message.txt");
+    assert_text(&message, &Vec::from_iter(old.lines()), &[]);
+}
+
+#[test]
+fn version_3_of_the_trailers_counts_as_a_round() {
+    let forge = Forge::with_pull("");
+    let message = of_version(3, "commit-message.txt").replace("DIGEST", &"3".repeat(64));
+    forge.world.write("message", message);
+    forge.world.sh(
+        "export GIT_{AUTHOR,COMMITTER}_NAME='github-actions[bot]'
+         export GIT_{AUTHOR,COMMITTER}_EMAIL='41898282+github-actions[bot]@users.noreply.github.com'
+         echo round >> src/b.txt; git commit -qaF ../message; git push -q origin feature",
+    );
+    let history = &forge.plan("--pr 1")["scope"]["history"];
+    assert_eq!(history["in_a_row"], 1);
 }
