@@ -6,6 +6,7 @@
 )]
 
 mod readers;
+mod rounds;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -29,6 +30,7 @@ use patchgate_round::report::markdown;
 pub use patchgate_round::fuzzing::status;
 
 pub use self::readers::{answer, expression, manifests, origin, plan, shell, task, test_cases};
+pub use self::rounds::{command, trigger, usage};
 
 const MODE_CHANGE: &[u8] = b"diff --git a/a b/a\nold mode 100644\nnew mode 100755\n";
 const DATA: &[u8] = b"\0binary data, long enough to copy from";
@@ -194,6 +196,47 @@ pub fn binary(input: &[u8]) {
     );
 }
 
+/// The base and both sides, with `====` between them. The order of the sides does not change a clean
+/// merge, it has no line that neither side has, and an edit far below any other is kept beside it.
+pub fn merge(input: &[u8]) {
+    let texts = Vec::from_iter(input.splitn_str(3, "====\n"));
+    let [base, ours, theirs] = texts[..] else {
+        return;
+    };
+    let merged = merge_texts([base, ours, theirs]);
+    assert_eq!(merged, merge_texts([base, theirs, ours]));
+    for line in merged.iter().flat_map(|text| text.lines()) {
+        assert!(ours.lines().chain(theirs.lines()).any(|one| one == line));
+    }
+
+    // Four lines that occur nowhere else, and then the one that is edited.
+    let ends = |text: &[u8], last: &[u8]| [text, b"\n\xf8\n\xf9\n\xfa\n\xfb\n", last].concat();
+    if input.iter().all(|byte| (1..0xf8).contains(byte)) {
+        let (old, new) = (b"\xfc\n", b"\xfd\n");
+        let merged = merge_texts([&ends(base, old), &ends(ours, old), &ends(base, new)]);
+        assert_eq!(merged, Some(ends(ours, new).into()));
+    }
+}
+
+/// The merge of one file, if it is clean.
+fn merge_texts(texts: [&[u8]; 3]) -> Option<BString> {
+    let mut store = Store::new(HashKind::Sha1, Vec::new());
+    let [base, ours, theirs] = texts.map(|text| {
+        let entry = Entry {
+            mode: FileMode::File,
+            id: store.add(Kind::Blob, text.to_vec()).unwrap(),
+        };
+        let empty = TreeId(HashKind::Sha1.empty_tree());
+        let edited = tree::edit(&mut store, empty, &[("a".into(), Some(entry))].into());
+        edited.unwrap().tree
+    });
+    let merged = git::merge::trees(&mut store, base, [ours, theirs]).unwrap();
+    let mut files = BTreeMap::new();
+    flatten(&mut store, merged.tree.0, b"", &mut files);
+    let text = store.blob(files.values().next().unwrap().id).unwrap();
+    merged.conflicts.is_empty().then(|| text.to_vec().into())
+}
+
 /// As each kind of reply, and as a pack with a right checksum.
 pub fn packets(input: &[u8]) {
     let _ = (
@@ -319,7 +362,7 @@ mod tests {
     #[test]
     fn seeds_and_their_mutations_hold() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 15] = [
+        let targets: [(&str, Target); 19] = [
             ("patch", super::patch),
             ("mail", super::mail),
             ("binary", super::binary),
@@ -335,6 +378,10 @@ mod tests {
             ("plan", super::plan),
             ("shell", super::shell),
             ("expression", super::expression),
+            ("trigger", super::trigger),
+            ("command", super::command),
+            ("usage", super::usage),
+            ("merge", super::merge),
         ];
         for (name, target) in targets {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR"))

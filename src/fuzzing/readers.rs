@@ -72,7 +72,7 @@ fn edit<'a>(input: &'a [u8], names: &'a str) -> Option<(&'a str, &'a [u8], &'a [
 /// A manifest or a lockfile that only moves to another folder gains no script and no source.
 pub fn manifests(input: &[u8]) {
     let names = "package.json Cargo.toml go.mod pyproject.toml Pipfile requirements.txt \
-        package-lock.json uv.lock yarn.lock pom.xml";
+        package-lock.json uv.lock yarn.lock pom.xml pnpm-lock.yaml go.sum Cargo.lock";
     let Some((name, old, new)) = edit(input, names) else {
         return;
     };

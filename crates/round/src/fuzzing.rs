@@ -18,8 +18,10 @@ fn read(text: &str) -> Ledger {
 /// Whatever a comment was edited to, each of its records reads the same below any text.
 pub fn status(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
-    for entry in read(&text).0 {
-        let _ = entry.lead();
+    let ledger = read(&text);
+    assert!(ledger.usage().cost_usd.is_finite());
+    for entry in ledger.0 {
+        let _ = (entry.lead(), entry.record.failures());
         let line = entry.record.line();
         let again = read(&format!("{text}{line}"));
         let lines = Vec::from_iter(again.records().map(|record| record.line()));
