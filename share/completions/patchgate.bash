@@ -402,7 +402,7 @@ _patchgate() {
             return 0
             ;;
         patchgate__subcmd__init)
-            opts="-h --action --pin --app --no-environments --agent --setup --run --gate --repo --server-url --api-url --graphql-url --bot-login --http-timeout --max-wait --verbose --help review-address issue-autofix autofix scheduled"
+            opts="-h --update --try --action --pin --app --no-environments --agent --setup --run --gate --repo --server-url --api-url --graphql-url --bot-login --http-timeout --max-wait --verbose --help review-address issue-autofix autofix scheduled"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -183,7 +183,7 @@ complete -c patchgate -n "__fish_patchgate_using_subcommand finish" -l http-time
 complete -c patchgate -n "__fish_patchgate_using_subcommand finish" -l max-wait -d 'How long one request may wait for rate limits and a busy server' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand finish" -l verbose -d 'Log each request with its time and size, on standard error'
 complete -c patchgate -n "__fish_patchgate_using_subcommand finish" -s h -l help -d 'Print help'
-complete -c patchgate -n "__fish_patchgate_using_subcommand backtest" -l author -d 'Only commits whose `NAME <EMAIL>` matches this regex, in any case; repeatable' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand backtest" -l author -d 'Only commits whose `NAME <EMAIL>` matches this regex, in any case; repeatable [default: all but dependency bots]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand backtest" -s n -l max-count -d 'Only the newest N of them' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand backtest" -l base-branch -d 'The branch that pull requests go into [default: the default branch]' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand backtest" -l policy -d 'The policy [default: .github/patchgate.toml in the work tree, else on the default branch]' -r -F
@@ -224,6 +224,8 @@ complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l graphql-url
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l bot-login -d 'The login that the token comments as, where the server does not tell' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l http-timeout -d 'How long a server may stay silent' -r
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l max-wait -d 'How long one request may wait for rate limits and a busy server' -r
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l update -d 'Bring the workflows that an earlier init wrote up to today\'s templates and pin, keeping your edits'
+complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l try -d 'Write nothing: run the set-up, the formatter and the gate in a scratch copy of the last commit'
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l pin -d 'Ask the server for the commit of the tag in --action, and pin that'
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l app -d 'Push with a GitHub App\'s token, which each trusted job makes. Recommended'
 complete -c patchgate -n "__fish_patchgate_using_subcommand init" -l no-environments -d 'Keep secrets in the repository, as a private one on the free plan must'

@@ -6,7 +6,7 @@ import re
 import pytest
 from conftest import BIN, PROJECT
 
-GUARDED = [".github/workflows/review-address.yml", ".github/workflows/scheduled.yml"]
+GUARDED = [".github/workflows/patchgate-review-address.yml", ".github/workflows/patchgate-scheduled.yml"]
 
 
 def lint(place):
