@@ -451,11 +451,11 @@ fn version_3_of_the_trailers_counts_as_a_round() {
     let forge = Forge::with_pull("");
     let message = of_version(3, "commit-message.txt").replace("DIGEST", &"3".repeat(64));
     forge.world.write("message", message);
-    forge.world.sh(
-        "export GIT_{AUTHOR,COMMITTER}_NAME='github-actions[bot]'
+    forge
+        .world
+        .sh("export GIT_{AUTHOR,COMMITTER}_NAME='github-actions[bot]'
          export GIT_{AUTHOR,COMMITTER}_EMAIL='41898282+github-actions[bot]@users.noreply.github.com'
-         echo round >> src/b.txt; git commit -qaF ../message; git push -q origin feature",
-    );
+         echo round >> src/b.txt; git commit -qaF ../message; git push -q origin feature");
     let history = &forge.plan("--pr 1")["scope"]["history"];
     assert_eq!(history["in_a_row"], 1);
 }
