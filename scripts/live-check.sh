@@ -9,6 +9,9 @@ source "$(dirname "$0")/forge.sh"
 
 scratch=patchgate-live/${GITHUB_RUN_ID:-local}-$RANDOM
 base_branch=$scratch/base head_branch=$scratch/head
+record=refs/patchgate/${scratch//\//%2F}%2Fstanding
+for_issue=(--branch "$scratch/issue" --profile held --task ../task.md)
+release_run=${GITHUB_RUN_ID:-}
 summary=${GITHUB_STEP_SUMMARY:-/dev/null}
 # patchgate must not take this run for its own, nor report a refusal that we provoke as the run's error.
 unset GITHUB_ACTIONS GITHUB_EVENT_NAME GITHUB_EVENT_PATH GITHUB_OUTPUT GITHUB_RUN_ID GITHUB_STEP_SUMMARY
@@ -41,6 +44,11 @@ check() {
 
 check_on_github() {
   if is_gitea; then result n/a "$1"; else check "$@"; fi
+}
+
+# These need a run of live-runner.yml, which takes its binary from the release's run.
+check_in_release() {
+  if [ -z "$release_run" ]; then result n/a "$1"; else check_on_github "$@"; fi
 }
 
 # expect WHAT ACTUAL EXPECTED
@@ -77,8 +85,25 @@ prepare() {
   remote_git fetch --quiet "$home.git" "$head_branch"
   git reset --quiet --hard FETCH_HEAD
   eventually pull_is_at "$(git rev-parse HEAD)"
-  trusted plan --pr "$(pull)" --policy ../policy.toml "${@:2}" > ../plan.json || { cat ../plan.json; return 1; }
-  "$binary" execute --plan ../plan.json --out ../out -- sh -ec "$1"
+  plan --pr "$(pull)" "${@:2}"
+  execute "$1"
+}
+
+plan() { trusted plan --policy ../policy.toml "$@" > ../plan.json || { cat ../plan.json; return 1; }; }
+
+execute() {
+  local task=()
+  [ "$(jq .task ../plan.json)" = null ] || task=(--task ../task.md)
+  "$binary" execute --plan ../plan.json --out ../out "${task[@]}" -- sh -ec "$1"
+}
+
+# prepare_branch SCRIPT PLAN_FLAGS: the same, for a new branch from the scratch base.
+prepare_branch() {
+  remote_git fetch --quiet "$home.git" "$base_branch"
+  git reset --quiet --hard FETCH_HEAD
+  git clean --quiet --force
+  plan --base-branch "$base_branch" "${@:2}"
+  execute "$1"
 }
 
 # publish OUTCOME: a warning counts as a failure, since that is how patchgate reports a fallback.
@@ -109,6 +134,7 @@ open_pull() {
   jq .number ../opened.json > ../pull
   # The review that we will write is by this login too, and a bot is no writer.
   jq -r '"[feedback]\ntrust = [\(.user.login | tojson)]"' ../opened.json > ../policy.toml
+  printf '[profile.held]\ncommit.hold = "always"\n' >> ../policy.toml
 }
 
 pushes() {
@@ -192,6 +218,32 @@ has_replied() {
 
 has_resolved() { expect isResolved "$(thread | jq .isResolved)" true; }
 
+# The task of the next round is in ../task.md.
+expect_work() {
+  eventually pull_is_at "$(tip)"
+  plan --pr "$(pull)" --task ../task.md
+  expect has_work "$(jq .task.has_work ../plan.json)" "$1"
+}
+
+# shellcheck disable=SC2016 # the inner shell expands it
+answer_done='echo "{\"status\": \"done\"}" > "$PATCHGATE_ANSWER"'
+
+remembers_rounds() {
+  expect_work false
+  api POST "/pulls/$(pull)/reviews" '{"event": "COMMENT", "body": "Spell one more"}'
+  prepare "sed -i s/^1$/one/ src/deep/lines; $answer_done" --task ../task.md
+  grep 'Spell one more' ../task.md
+  expect 'the round, and its number of items' "$(jq -c '.task | [.round, (.given | length)]' ../plan.json)" '[2,1]'
+  publish published
+  expect_work false
+}
+
+reads_a_status() {
+  api POST "/statuses/$(tip)" '{"context": "live-check", "state": "failure", "description": "It fails on purpose"}'
+  expect_work true
+  grep 'It fails on purpose' ../task.md
+}
+
 tells_without_pushing() {
   push_token=
   prepare 'sed -i "s/^20$/twenty/; s/^25$/a/; s/^26$/b/; /^35$/d" src/deep/lines' --on-unpushable suggest
@@ -214,19 +266,111 @@ signs() {
   expect 'the list of signing branches' "$(remote_id 'refs/heads/patchgate/signing-*')" "$before"
 }
 
+# Prints the numbers of the open pull requests from the branches that start with $1.
+pulls_from() {
+  api GET '/pulls?state=open&per_page=100' | jq --arg start "$1" '.[] | select(.head.ref | startswith($start)) | .number'
+}
+
+holds_a_fix() {
+  api POST /issues '{"title": "Live check of patchgate", "body": "This closes by itself."}' | jq .number > ../issue
+  prepare_branch "echo held > held; $answer_done" "${for_issue[@]}" --issue "$(cat ../issue)"
+  publish held
+  jq -r .patch_sha256 ../decision.json > ../digest
+  expect 'the branch' "$(remote_id "refs/heads/$scratch/issue")" ''
+}
+
+takes_an_approval() {
+  # A job's own token is no writer, and whoever started the job is one.
+  plan "${for_issue[@]}" --issue "$(cat ../issue)" --base-branch "$base_branch" --approve "$(cat ../digest)" \
+    --actor "${GITHUB_ACTOR:-$(jq -r .user.login ../opened.json)}"
+  publish published
+  expect 'the number of pull requests' "$(pulls_from "$scratch/issue" | wc -l)" 1
+}
+
+# The second run may replace the first one's commit only because the record names it.
+keeps_a_standing_pull() {
+  local week
+  for week in 1 2; do
+    prepare_branch "echo $week > weekly" --new-pr --branch "$scratch/standing"
+    publish published
+    expect 'the branch' "$(remote_id "refs/heads/$scratch/standing")" "$(jq -r .commit ../decision.json)"
+    expect 'the record' "$(remote_id "$record")" "$(jq -r .commit ../decision.json)"
+    expect 'the number of pull requests' "$(pulls_from "$scratch/standing" | wc -l)" 1
+  done
+}
+
+# The repository need not use patchgate, so a problem that doctor finds is no failure here.
+examines() {
+  PATCHGATE_TOKEN=$token "$binary" doctor --json > ../doctor.json || true
+  cat ../doctor.json
+  jq --exit-status 'any(.findings[]; .status == "ok")' ../doctor.json
+}
+
+runner_run() { api GET "/actions/workflows/live-runner.yml/runs?branch=$scratch/runner" | jq '.workflow_runs[0]'; }
+
+# await_attempt N: leaves its jobs in ../jobs.json.
+await_attempt() {
+  for _ in {1..90}; do
+    runner_run > ../run.json || true
+    if [ "$(jq -r '"\(.run_attempt) \(.status)"' ../run.json)" = "$1 completed" ]; then
+      jq -r .html_url ../run.json
+      api GET "/actions/runs/$(jq .id ../run.json)/attempts/$1/jobs" > ../jobs.json
+      return
+    fi
+    sleep 10
+  done
+  echo "Attempt $1 of live-runner.yml has not ended after 15 minutes."
+  return 1
+}
+
+expect_job() { expect "the job $1" "$(jq -r --arg name "$1" '.jobs[] | select(.name == $name).conclusion' ../jobs.json)" "$2"; }
+
+# One of its jobs fails on purpose, so it runs on an empty commit and leaves no mark on the released one.
+isolates() {
+  local commit
+  commit=$(api GET "/git/commits/${GITHUB_SHA:?}" | jq '{message: "chore: try a runner", tree: .tree.sha, parents: [.sha]}')
+  commit=$(api POST /git/commits "$commit" | jq -r .sha)
+  api POST /git/refs "{\"ref\": \"refs/heads/$scratch/runner\", \"sha\": \"$commit\"}"
+  api POST /git/refs "{\"ref\": \"refs/heads/$scratch/runner-base\", \"sha\": \"$GITHUB_SHA\"}"
+  api POST /actions/workflows/live-runner.yml/dispatches "{\"ref\": \"$scratch/runner\", \"inputs\": {\"run\": \"$release_run\"}}"
+  await_attempt 1
+  expect_job agent success
+}
+
+reads_a_log() {
+  local number
+  expect_job fails-once failure
+  number=$(api POST /pulls "$(jq -n --arg head "$scratch/runner" --arg base "$scratch/runner-base" \
+    '{$head, $base, title: "Live check of patchgate", body: "This closes by itself. Do not merge it."}')" | jq .number)
+  plan --pr "$number" --task ../task.md
+  grep 'Attempt 1 fails on purpose' ../task.md
+}
+
+takes_the_last_artifact() {
+  expect_job artifact success
+  api POST "/actions/runs/$(jq .id ../run.json)/rerun"
+  await_attempt 2
+  expect_job artifact success
+}
+
 # Each step is tried, whatever became of the one before.
 remove_scratch() {
-  local branch status=0
-  [ ! -s ../pull ] || api PATCH "/pulls/$(pull)" '{"state": "closed"}' || status=1
-  for branch in "$head_branch" "$base_branch"; do
-    remote_git push --quiet "$home.git" ":refs/heads/$branch" || status=1
+  local numbers number refs ref status=0
+  numbers=$(pulls_from "$scratch/") || status=1
+  for number in $numbers; do
+    api PATCH "/pulls/$number" '{"state": "closed"}' || status=1
+  done
+  [ ! -s ../issue ] || api PATCH "/issues/$(cat ../issue)" '{"state": "closed"}' || status=1
+  refs=$(remote_git ls-remote "$home.git" "refs/heads/$scratch/*" "$record" | cut -f2) || status=1
+  for ref in $refs; do
+    remote_git push --quiet "$home.git" ":$ref" || status=1
   done
   return "$status"
 }
 
 finish() {
   local status=$?
-  check 'clean-up: the token closes the pull request and deletes its branches' remove_scratch
+  check 'clean-up: the token closes what it opened, and deletes its refs' remove_scratch
   rm -rf "$work"
   exit $((status || failures))
 }
@@ -247,6 +391,15 @@ check 'lease: the server refuses a push whose old id is not the head' holds_the_
 check 'thread: a review comment reaches the task, and its id leads back to the thread' reads_a_thread
 check_on_github 'reply: the token replies inside that thread' has_replied
 check_on_github 'resolution: the token resolves that thread' has_resolved
+check 'ledger: a second round gets only what is new, and a third does not start' remembers_rounds
+check 'failed status: its description reaches the task' reads_a_status
 check 'no push token: the comment token alone can plan, and offer the fix' tells_without_pushing
 check_on_github 'suggestion: a review takes one line, a range and a deletion' has_suggested
 check_on_github 'signature: a commit made through the API is verified, and its temporary branch goes' signs
+check 'hold: the fix for an issue is shown there, and not pushed' holds_a_fix
+check "approval: the offer is found again, and a writer's word opens the pull request" takes_an_approval
+check 'new pull request: one atomic push moves the branch and its record, twice' keeps_a_standing_pull
+check "doctor: the repository's files and settings can be examined" examines
+check_in_release 'isolation: an agent on a hosted runner has its model, and no key, sudo or network' isolates
+check_in_release "failed log: a failed job's output reaches the task" reads_a_log
+check_in_release "attempts: a run that is started again gets that attempt's artifact" takes_the_last_artifact

@@ -51,6 +51,7 @@ jobs:
     permissions:
       contents: read
     env:
+      RUSTUP_TOOLCHAIN: 1.95.0
       TARGET: ${{ matrix.target }}
       PATCHGATE_REPOSITORY: ${{ github.repository }} # compiled in, for `init`
     steps:
@@ -61,7 +62,7 @@ jobs:
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - name: Build the wheel
         run: |
-          rustup target add "$TARGET"
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET" --no-self-update
           python3 -m venv "$RUNNER_TEMP/python"
           "$RUNNER_TEMP/python/bin/pip" install maturin==1.17.0
           flags=(--release --target "$TARGET" --out dist)
@@ -86,13 +87,14 @@ jobs:
   live-check:
     needs: build
     runs-on: ubuntu-24.04
-    timeout-minutes: 20
+    timeout-minutes: 45
     permissions:
       contents: write # for the scratch branches, and to resolve a thread
       pull-requests: write # for the scratch pull request
-      actions: read # a task holds the failed checks, as do the next two
-      checks: read
-      statuses: read
+      issues: write # for the scratch issue
+      actions: write # to start live-runner.yml, and to run it again
+      checks: read # a task holds the failed checks
+      statuses: write # to post one that fails
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
