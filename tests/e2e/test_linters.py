@@ -2,9 +2,10 @@
 
 import json
 import re
+import subprocess
 
 import pytest
-from conftest import BIN, PROJECT
+from conftest import BIN, PROJECT, TOOLS
 
 GUARDED = [".github/workflows/review-address.yml", ".github/workflows/scheduled.yml"]
 
@@ -60,5 +61,62 @@ def test_the_manuals_scheduled_scan(place):
 def test_the_action_and_our_own_workflows(place):
     place.sh(f"cp -r {PROJECT}/.github {PROJECT}/action.yml .")
     assert lint(place) == set()
+    # This one tries `execute` alone, and so publishes nothing.
+    place.sh("rm .github/workflows/live-runner.yml")
     # Our own workflows have no split, which is no pass. Beside one, they must add no finding.
     assert "0 errors and 0 warnings" in place.sh("patchgate init; patchgate lint")
+
+
+# The package is made for a bundler, so the hook gives its JSON files the attribute that Node.js asks for.
+PARSE = """
+import { readFileSync } from "node:fs";
+import { register } from "node:module";
+register(`data:text/javascript,export const load = (url, context, next) =>
+  next(url, url.endsWith(".json") ? { ...context, importAttributes: { type: "json" } } : context)`);
+const { parseWorkflow, convertWorkflowTemplate, NoOperationTraceWriter } = await import("@actions/workflow-parser");
+const { parseAction, convertActionTemplate } = await import("@actions/workflow-parser/actions/index");
+for (const name of process.argv.slice(1)) {
+  const [parse, convert] = name.endsWith("/action.yml")
+    ? [parseAction, convertActionTemplate] : [parseWorkflow, convertWorkflowTemplate];
+  const { context, value } = parse({ name, content: readFileSync(name, "utf8") }, new NoOperationTraceWriter());
+  if (value) await convert(context, value);
+  for (const error of context.errors.getErrors()) console.log(error.message);
+}
+"""
+
+
+def githubs_objections(files):
+    assert files
+    command = [TOOLS / "node22/bin/node", "--input-type=module", "--eval", PARSE, *files]
+    return subprocess.check_output(command, cwd=TOOLS / "parser", text=True).splitlines()
+
+
+@pytest.mark.parametrize("flags", ["", "--app", "--no-environments --run 'make fix' --gate 'make test'"])
+def test_githubs_parser_takes_the_templates(place, flags):
+    place.sh(f"patchgate init review-address issue-autofix autofix scheduled {flags}")
+    # The published parser does not know `cache-mode` yet, and would stop short of its later checks.
+    place.sh("sed -i '/^ *cache-mode:/d' .github/workflows/*.yml")
+    assert githubs_objections(list(place.work.glob(".github/workflows/*.yml"))) == []
+
+
+def test_githubs_parser_takes_the_action_and_our_own_workflows():
+    assert githubs_objections([PROJECT / "action.yml", *PROJECT.glob(".github/workflows/*.yml")]) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("action.yml", "inputs.command", "secrets.command"),
+        (".github/workflows/release.yml", "needs: check", "needs: nothing"),
+    ],
+)
+def test_githubs_parser_sees_a_mistake(tmp_path, path, old, new):
+    file = tmp_path / (PROJECT / path).name
+    file.write_text((PROJECT / path).read_text().replace(old, new))
+    assert githubs_objections([file])
+
+
+def test_ci_and_the_release_pin_one_rust():
+    files = [".ci/run", ".github/workflows/ci.yml", ".github/workflows/release.yml"]
+    [pin] = {re.findall(r"(?:rust=|RUSTUP_TOOLCHAIN: )([\d.]+)", (PROJECT / file).read_text())[0] for file in files}
+    assert f'rust-version = "{pin.rsplit(".", 1)[0]}"' in (PROJECT / "Cargo.toml").read_text()
