@@ -85,6 +85,7 @@ pub fn run(args: &Args, known: &Known, verbose: bool) -> Result<u8, Error> {
             setup: args.setup.as_deref(),
             formatter: args.run.as_deref(),
             gates: &args.gate,
+            needs_formatter: args.workflows.contains(&Template::Autofix),
         };
         return Ok(if trial.run()? { 0 } else { 1 });
     }

@@ -9,7 +9,7 @@ use patchgate_round::report::inert;
 use similar::TextDiff;
 
 use crate::files;
-use crate::init::update::{Change, policy};
+use crate::init::update::{Change, UNGUARDED_AGENTS, policy};
 use crate::init::{self, Setup};
 use crate::output::console;
 
@@ -22,6 +22,7 @@ pub fn run(setup: &Setup) -> Result<u8, Error> {
             Ok(changes) => {
                 for change in &changes {
                     apply(setup.root, change)?;
+                    warn_of_unguarded_agent(change);
                 }
                 super::init::warn_of_missing_profile(setup, *template);
             }
@@ -47,6 +48,17 @@ pub fn run(setup: &Setup) -> Result<u8, Error> {
     }
     console::out("\nRun `patchgate lint`, and commit the changes.\n");
     Ok(code)
+}
+
+fn warn_of_unguarded_agent(Change { path, new, .. }: &Change) {
+    if UNGUARDED_AGENTS.iter().any(|name| new.contains(name)) {
+        console::warning(
+            &format!(
+                "{path} keeps its agent's steps, since they were edited, and the branch can reach the model's key"
+            ),
+            "Replace them with the inputs `agent`, `agent-key` and `setup`.",
+        );
+    }
 }
 
 fn apply(root: &Path, Change { path, old, new }: &Change) -> Result<(), Failure> {

@@ -17,6 +17,8 @@ pub struct Trial<'a> {
     pub setup: Option<&'a str>,
     pub formatter: Option<&'a str>,
     pub gates: &'a [String],
+    /// Only the workflow `autofix` does.
+    pub needs_formatter: bool,
 }
 
 enum Finding {
@@ -42,9 +44,14 @@ impl Trial<'_> {
 
     fn try_formatter(&self, found: &Ecosystem) -> Result<Finding, Failure> {
         let Some(formatter) = self.formatter.or(found.formatter.as_deref()) else {
+            if !self.needs_formatter {
+                return Ok(Finding::Works(
+                    "no formatter was found, and only `autofix` needs one",
+                ));
+            }
             return Ok(Finding::Problem {
                 what: "no formatter was found".into(),
-                next: "Name yours with --run, and install it with --setup. Only `autofix` needs one.",
+                next: "Name yours with --run, and install it with --setup.",
             });
         };
         let job = match self.set_up("formatter", &found.formatter_install)? {

@@ -202,8 +202,11 @@ fn a_long_history_takes_few_requests_and_each_commit_once() {
             let objects = objects_in(&forge, &reply.body);
             trees += objects.iter().filter(|(_, kind)| kind == "tree").count();
             let has_contents = objects.iter().any(|(_, kind)| kind != "commit");
-            assert!(!(has_contents && request.mentions("deepen")));
-            commits.extend(objects.into_iter().filter(|(_, kind)| kind == "commit"));
+            let is_a_snapshot = request.mentions("deepen 1\n") && request.mentions("blob:none");
+            assert!(is_a_snapshot || !(has_contents && request.mentions("deepen")));
+            if !is_a_snapshot {
+                commits.extend(objects.into_iter().filter(|(_, kind)| kind == "commit"));
+            }
         }
         assert_eq!(commits.len(), BTreeSet::from_iter(&commits).len());
         assert!(rounds != 1 || trees < 30, "{trees} trees");

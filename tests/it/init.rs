@@ -260,3 +260,27 @@ fn only_without_an_app_may_a_jobs_own_token_push() {
         }
     }
 }
+
+#[test]
+fn a_makefiles_targets_stand_in_for_what_is_not_known() {
+    let world = World::new(
+        r"printf 'format:\n\ttidy --check\nfmt:\n\ttrue\ntest: fmt\n\ttrue\n' > Makefile",
+    );
+    world.sh("patchgate init autofix issue-autofix");
+    assert_text(
+        &workflow(&world, "autofix"),
+        &["make fmt"],
+        &["make format"],
+    );
+    assert_text(&workflow(&world, "issue-autofix"), &["make test"], &[]);
+}
+
+#[test]
+fn a_trial_needs_a_formatter_only_for_autofix() {
+    let world = World::new("touch README");
+    world.run("patchgate init --try --gate true").exits(0);
+    world
+        .run("patchgate init --try --gate true autofix")
+        .exits(1)
+        .says("no formatter");
+}

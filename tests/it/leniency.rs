@@ -289,7 +289,7 @@ fn init_names_no_profile_that_a_kept_policy_lacks() {
     let world = World::new("");
     world.policy("[profile.issue-autofix]");
     world.sh("patchgate init");
-    let workflow = |name: &str| world.read(&format!("repo/.github/workflows/{name}.yml"));
+    let workflow = |name: &str| world.read(&format!("repo/.github/workflows/patchgate-{name}.yml"));
     assert_text(
         &workflow("review-address"),
         &["# profile: review-address"],

@@ -113,7 +113,7 @@ fn an_agents_steps_become_the_recipe_and_the_set_up_moves_into_it() {
 fn an_agent_whose_steps_were_edited_stays_the_users_own() {
     let world = stored(SECOND_WITH_CODEX);
     edit(&world, "agent/run\" <", "agent/run\" --model small <");
-    update(&world).exits(0);
+    update(&world).exits(0).says("can reach the model's key");
     let kept = [
         "--model small",
         "Install Codex",
@@ -121,6 +121,24 @@ fn an_agent_whose_steps_were_edited_stays_the_users_own() {
         "on-moved: replay",
     ];
     assert_text(&world.read(REVIEW), &kept, &["agent: codex"]);
+}
+
+#[test]
+fn the_users_runner_and_names_of_secrets_reach_the_new_jobs_and_inputs() {
+    for release in [FIRST, SECOND_WITH_CODEX] {
+        let world = stored(release);
+        world.sh(
+            "sed -i.bak -e s/ubuntu-latest/ubuntu-24.04/ -e s/secrets.PATCHGATE_TOKEN/secrets.BOT/ \
+             -e 's/secrets.CODEX_API_KEY }}$/secrets.MODEL }}\\n          LEVEL: debug/' .github/workflows/*.yml",
+        );
+        update(&world).exits(0).never_says("can reach");
+        let text = world.read(REVIEW);
+        assert_text(&text, &["secrets.BOT || github.token"], &["ubuntu-latest"]);
+        if release == SECOND_WITH_CODEX {
+            let kept = ["agent-key: ${{ secrets.MODEL }}", "LEVEL: debug"];
+            assert_text(&text, &kept, &["CODEX_API_KEY", "Before the checkout"]);
+        }
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@
 mod dotnet;
 mod go;
 mod jvm;
+mod make;
 mod node;
 mod pre_commit;
 mod python;
@@ -50,7 +51,7 @@ impl Ecosystem {
             node::detect,
         ];
         let language = languages.iter().find_map(|detect| detect(&root));
-        pre_commit::add_to(language, &root)
+        make::add_to(pre_commit::add_to(language, &root), &root)
     }
 }
 

@@ -55,15 +55,25 @@ fn children(old: &Entry, user: &Entry, new: &Entry, conflicts: &mut Vec<Conflict
                     conflicts,
                 ));
             }
+            // Our variables go, and the user's stay.
+            (Some(was), None) if was.key == "env" && theirs.children.len() > was.children.len() => {
+                merged.push(Entry {
+                    children: children(was, theirs, &Entry::default(), conflicts),
+                    ..theirs.clone()
+                });
+            }
             (Some(was), None) if !is_untouched(was, theirs) => {
                 conflicts.push((theirs.line, theirs.key.clone()));
             }
             // The entry goes, and the user's comment on it stays.
-            (Some(was), None) if theirs.lead != was.lead => merged.push(Entry {
-                lead: theirs.lead.clone(),
-                ..Entry::default()
-            }),
-            (Some(_), None) => {}
+            (Some(was), None) => {
+                let lines = theirs.lead.split_inclusive('\n');
+                let own = lines.filter(|line| !was.lead.contains(line));
+                merged.push(Entry {
+                    lead: own.collect(),
+                    ..Entry::default()
+                });
+            }
         }
     }
     // What the template has gained goes after its neighbour there. What the user took out stays out.

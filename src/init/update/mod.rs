@@ -22,6 +22,9 @@ const CODEX_STEP: &str = include_str!("../templates/earlier/v2/codex.yml");
 const CLAUDE_STEP: &str = include_str!("../templates/earlier/v2/claude.yml");
 const OPEN_NETWORK: &str = "network: open # remove this once `setup` installs what the gate needs";
 
+/// Each is in the steps with which an earlier release started an agent.
+pub const UNGUARDED_AGENTS: [&str; 2] = ["@openai/codex", "@anthropic-ai/claude-code"];
+
 pub struct Change {
     pub path: String,
     /// `None` for a new file.
@@ -156,7 +159,36 @@ impl UsersFile<'_> {
             Some(agent) if has_agent => self.recipe_part(name, agent),
             _ => String::new(),
         };
-        outline::parse(&setup.render(template, prefix, &parts)).unwrap_or_default()
+        let mut text = setup.render(template, prefix, &parts);
+        for (ours, theirs) in self.choices(setup.agent) {
+            text = text.replace(&ours, &theirs);
+        }
+        outline::parse(&text).unwrap_or_default()
+    }
+
+    /// The user's runner and names for the secrets, which jobs and inputs that are new should have too.
+    fn choices(&self, agent: Agent) -> Vec<(String, String)> {
+        let secret = |name: &str, job: &str, path: &[&str]| {
+            let steps = self.root.at(&["jobs", job, "steps"])?.items();
+            let value = steps.iter().find_map(|step| step.at(path))?.text();
+            let theirs = value.split(' ').find(|word| word.starts_with("secrets."))?;
+            Some((format!("secrets.{name}"), theirs.to_owned()))
+        };
+        let runner = self.root.at(&["jobs", "publish", "runs-on"]).map(|runner| {
+            let theirs = match runner.text() {
+                "" => serde_json::json!(runner.names()).to_string(),
+                name => name.into(),
+            };
+            ("ubuntu-latest".into(), theirs)
+        });
+        let choices = [
+            runner.filter(|(_, theirs)| {
+                !theirs.contains("\"group\"") && !theirs.contains("\"labels\"")
+            }),
+            secret("PATCHGATE_TOKEN", "publish", &["with", "token"]),
+            secret(agent.key(), "execute", &["env", agent.key()]),
+        ];
+        choices.into_iter().flatten().collect()
     }
 
     /// The set-up moves from a step into the recipe, where it cannot reach the model's key.

@@ -419,8 +419,8 @@ fn a_script_may_change_only_if_no_install_reaches_it() {
         "rimraf dist/* && npm run build:a",
         "[ -n \"$CI\" ] || husky",
     ] {
-        let old = manifest(prepare, "test", "a");
-        assert_passes("package.json", &old, &[&manifest(prepare, "test", "b")]);
+        let old = manifest(prepare, "lint", "a");
+        assert_passes("package.json", &old, &[&manifest(prepare, "lint", "b")]);
     }
 }
 

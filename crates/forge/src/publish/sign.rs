@@ -89,7 +89,8 @@ fn missing_in_fork(
     if let [head, merge] = approved.parents()[..]
         && let Some(remotes) = &connection.remotes
         && let Some(fork) = &remotes.fork
-        && fork.objects(&[(merge.0, Kind::Commit)], budget)?.is_empty()
+        && let found = fork.objects(&[(merge.0, Kind::Commit)], budget)?
+        && !found.iter().any(|object| object.id == merge.0)
     {
         return remotes.upstream.everything_between(merge, head, budget);
     }
