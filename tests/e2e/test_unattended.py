@@ -61,7 +61,8 @@ def test_wake_starts_those_that_may_conflict_and_may_be_tended(place, policy, wo
     # The first dispatch fails, which must not cost the others theirs.
     assert place.run(f"bash {PROJECT}/action/wake.sh", GH_TOKEN="dummy", **env).returncode == 1
     assert calls.read_text().splitlines() == [
-        f"workflow run patchgate-review-address.yml --repo o/r --ref main -f pr={number} -f only-auto=true" for number in woken
+        f"workflow run patchgate-review-address.yml --repo o/r --ref main -f pr={number} -f only-auto=true"
+        for number in woken
     ]
 
 
@@ -105,7 +106,9 @@ def test_one_pull_requests_life(repo):
 
     repo.review("owner", "Please spell out 6")
     steps = ["sed -i s/^6$/six/ src/a", answer("Spelled six.", message="fix: spell six")]
-    assert "Please spell out 6" in run_ended("pull_request_review", steps, name="patchgate-review-relay", display_title="1")
+    assert "Please spell out 6" in run_ended(
+        "pull_request_review", steps, name="patchgate-review-relay", display_title="1"
+    )
     reviewed = repo.fetch("feature")
 
     main = repo.push(f"git checkout -q {base}; echo main >> src/a", "main")
