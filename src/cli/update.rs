@@ -51,7 +51,10 @@ pub fn run(setup: &Setup) -> Result<u8, Error> {
 }
 
 fn warn_of_unguarded_agent(Change { path, new, .. }: &Change) {
-    if UNGUARDED_AGENTS.iter().any(|name| new.contains(name)) {
+    let has_proxy = new
+        .lines()
+        .any(|line| line.trim().starts_with("agent-key:"));
+    if !has_proxy && UNGUARDED_AGENTS.iter().any(|name| new.contains(name)) {
         console::warning(
             &format!(
                 "{path} keeps its agent's steps, since they were edited, and the branch can reach the model's key"
