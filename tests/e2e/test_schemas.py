@@ -58,9 +58,10 @@ def test_rest_requests_and_replies():
             jsonschema.Draft7Validator(strict(body, True)).validate(exchange["request"])
         if exchange["status"] in (200, 201, 422):
             reply = exchange["reply"]
-            # The description forbids a null head repository here, though GitHub sends one.
-            if isinstance(reply, dict) and reply.get("head", {}).get("repo", True) is None:
-                del reply["head"]["repo"]
+            # The description forbids these two to be null, though GitHub sends that for a deleted fork.
+            for name in ("repo", "label"):
+                if isinstance(reply, dict) and reply.get("head", {}).get(name, True) is None:
+                    del reply["head"][name]
             body = operation["responses"][str(exchange["status"])]["content"]["application/json"]["schema"]
             jsonschema.Draft7Validator(strict(body, False)).validate(reply)
             checked.add(operation["operationId"])
@@ -84,15 +85,30 @@ def test_graphql_requests_and_replies():
     assert graphql.validate(schema, graphql.parse(wake)) == []
 
 
+def inlined(schema, named):
+    """With each `$ref` replaced by the schema of that name."""
+    if isinstance(schema, list):
+        return [inlined(item, named) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return inlined(named[schema["$ref"].rsplit("/", 1)[1]], named)
+    return {key: inlined(value, named) for key, value in schema.items()}
+
+
 def test_event_payloads():
-    description = TOOLS / "webhooks/node_modules/@octokit/openapi-webhooks/generated/api.github.com.deref.json"
-    bodies = {
-        name: hook["post"]["requestBody"]["content"]["application/json"]["schema"]
-        for name, hook in json.loads(description.read_text())["webhooks"].items()
-    }
+    path = TOOLS / "webhooks/node_modules/@octokit/openapi-webhooks/generated/api.github.com.json"
+    description = json.loads(path.read_text())
     events = [exchange for exchange in EXCHANGES if exchange["path"] == "event"]
+    errors = set()
     for event in events:
         parts = [event["name"], event["payload"].get("action")]
         name = "-".join(part for part in parts if part).replace("_", "-")
-        jsonschema.Draft7Validator(strict(bodies[name], False)).validate(event["payload"])
+        if name not in description["webhooks"]:
+            errors.add(f"there is no event {name}")
+            continue
+        body = description["webhooks"][name]["post"]["requestBody"]["content"]["application/json"]["schema"]
+        validator = jsonschema.Draft7Validator(strict(inlined(body, description["components"]["schemas"]), False))
+        errors |= {f"{name} {error.json_path}: {error.message}" for error in validator.iter_errors(event["payload"])}
+    assert not errors, "\n".join(sorted(errors))
     assert {event["name"] for event in events} >= {"issue_comment", "issues", "workflow_dispatch", "workflow_run"}

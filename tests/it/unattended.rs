@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::api::repo;
 use crate::support::assert_text;
 use crate::support::forge::{Forge, UPSTREAM, answering, resolving};
 
@@ -60,7 +61,7 @@ impl Tended {
     fn set_run(&mut self, event: &str, title: &str, head: &Value) {
         let run = json!({
             "id": 9, "event": event, "display_title": title, "head_sha": head["sha"],
-            "head_branch": head["ref"], "head_repository": head["repo"],
+            "head_branch": head["ref"], "head_repository": repo(head["repo"]["full_name"].as_str().unwrap()),
         });
         let event = json!({ "action": "completed", "workflow_run": run });
         self.forge.set_event("workflow_run", &event);
