@@ -65,14 +65,12 @@ fn is_setting(words: &[&str]) -> bool {
     }
 }
 
-/// Debian's `sh` has no `pipefail`. Alpine's has, and there is no bash there.
-fn shell() -> &'static str {
+/// The words before a gate. Debian's `sh` has no `pipefail`. Alpine's has, and there is no bash there.
+pub(super) fn shell() -> [&'static str; 4] {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    if std::env::split_paths(&path).any(|folder| folder.join("bash").is_file()) {
-        "bash"
-    } else {
-        "sh"
-    }
+    let has_bash = std::env::split_paths(&path).any(|folder| folder.join("bash").is_file());
+    let program = if has_bash { "bash" } else { "sh" };
+    [program, "-eo", "pipefail", "-c"]
 }
 
 impl Session<'_> {
@@ -88,7 +86,8 @@ impl Session<'_> {
             self.capture.restore(tested, &proposal.context)?;
         }
         for gate in &self.job.gates {
-            let words = [shell(), "-eo", "pipefail", "-c", gate].map(OsString::from);
+            let words = shell().into_iter().chain([gate.as_str()]);
+            let words = Vec::from_iter(words.map(OsString::from));
             let timeout = self.job.gate_timeout;
             steps.push(self.runner.run(Role::Gate, gate, &words, timeout));
         }

@@ -12,13 +12,13 @@ use patchgate_core::error::Failure;
 
 use super::credentials::CREDENTIAL_ENDINGS;
 use super::environment::{self, Variables};
+use super::gates;
 use super::git::fields;
 use super::scope::{ScopeKind, StepEnd, Supervisor};
 use super::scratch::Scratch;
 
-/// The shell of the Action's inputs `setup` and `run`, and that of a gate.
+/// The shell of the Action's inputs `setup` and `run`.
 const BASH: &[&str] = &["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"];
-const SH: &[&str] = &["sh", "-c"];
 
 pub struct Rehearsal {
     supervisor: Supervisor,
@@ -99,7 +99,7 @@ impl Rehearsal {
     }
 
     pub fn gate(&self, script: &str) -> Result<StepEnd, Failure> {
-        self.in_fresh_home(SH, script)
+        self.in_fresh_home(&gates::shell(), script)
     }
 
     /// The files that differ from what the set-up left.

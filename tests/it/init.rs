@@ -276,6 +276,15 @@ fn a_makefiles_targets_stand_in_for_what_is_not_known() {
 }
 
 #[test]
+fn a_trials_gate_fails_if_any_part_of_it_does() {
+    let world = World::new("touch README");
+    for gate in ["false | cat", "false; true"] {
+        let run = world.run(&format!("patchgate init --try --gate '{gate}'"));
+        run.exits(1).never_says("the gate passes");
+    }
+}
+
+#[test]
 fn a_trial_needs_a_formatter_only_for_autofix() {
     let world = World::new("touch README");
     world.run("patchgate init --try --gate true").exits(0);
