@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use patchgate_core::error::{Error, Failure, UsageError};
+use patchgate_core::git::hunks;
 use patchgate_core::policy::POLICY_PATH;
 use patchgate_round::report::inert;
-use similar::TextDiff;
 
 use crate::files;
 use crate::init::update::{Change, UNGUARDED_AGENTS, policy};
@@ -75,8 +75,8 @@ fn apply(root: &Path, Change { path, old, new }: &Change) -> Result<(), Failure>
             .map_err(|error| Failure::io(format!("write {path}"), &error))?,
         None => init::create(root, &[(path.clone(), new.clone())])?,
     }
-    let diff = TextDiff::from_lines(old.as_deref().unwrap_or_default(), new);
-    let diff = diff.unified_diff().header(path, path).to_string();
+    let hunks = hunks::unified(old.as_deref().unwrap_or_default(), new);
+    let diff = format!("--- {path}\n+++ {path}\n{hunks}");
     let lines = String::from_iter(diff.lines().map(|line| inert::line(line) + "\n"));
     console::out(&format!("Updated {shown}\n{lines}"));
     Ok(())
