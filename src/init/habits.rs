@@ -7,7 +7,7 @@ use patchgate_core::policy::Glob;
 use patchgate_core::rules;
 use serde_json::Value;
 
-use crate::files;
+use super::ecosystem::root::Root;
 use crate::lint::yaml;
 use crate::local::Local;
 
@@ -52,11 +52,10 @@ fn subjects(root: &Path) -> Option<Vec<String>> {
 }
 
 fn members(root: &Path) -> Vec<String> {
-    let read = |name: &str| files::read_document(&root.join(name)).unwrap_or_default();
-    let from_toml = |name| toml::from_str::<Value>(&read(name)).unwrap_or_default();
-    let npm: Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
-    let cargo = from_toml("Cargo.toml");
-    let python = from_toml("pyproject.toml");
+    let root = Root(root);
+    let npm = root.json("package.json");
+    let cargo = root.toml("Cargo.toml");
+    let python = root.toml("pyproject.toml");
     let lists = [
         &npm["workspaces"],
         &npm["workspaces"]["packages"],
@@ -65,12 +64,12 @@ fn members(root: &Path) -> Vec<String> {
     ];
     let listed = lists.into_iter().flat_map(Value::as_array).flatten();
     let mut members = Vec::from_iter(listed.flat_map(Value::as_str).map(String::from));
-    if let Ok(pnpm) = yaml::parse(&read("pnpm-workspace.yaml"))
+    if let Ok(pnpm) = yaml::parse(&root.read("pnpm-workspace.yaml"))
         && let Some(packages) = pnpm.get("packages")
     {
         members.extend(packages.items().iter().map(|item| item.text().to_owned()));
     }
-    let go = read("go.work");
+    let go = root.read("go.work");
     let used = go
         .lines()
         .filter(|line| !line.contains("=>"))

@@ -13,7 +13,7 @@ mod make;
 mod node;
 mod pre_commit;
 mod python;
-mod root;
+pub(super) mod root;
 mod rust;
 
 use std::path::Path;

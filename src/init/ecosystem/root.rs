@@ -26,7 +26,7 @@ impl Root<'_> {
     }
 
     pub fn json(&self, name: &str) -> Value {
-        serde_json::from_str(self.read(name).trim_start_matches('\u{feff}')).unwrap_or_default()
+        serde_json::from_str(&self.read(name)).unwrap_or_default()
     }
 
     pub fn toml(&self, name: &str) -> Value {
