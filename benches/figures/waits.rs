@@ -33,7 +33,8 @@ pub fn review_round() {
         step();
         let seconds = start.elapsed().as_secs_f64();
         let spans = Vec::from_iter(spans.try_iter());
-        let (requests, waits) = (spans.len(), longest_chain(spans));
+        let requests = spans.len();
+        let waits = longest_chain(spans);
         println!("| {name} | {requests} | {waits} | {seconds:.1} |");
         waits
     };

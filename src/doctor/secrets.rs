@@ -50,7 +50,8 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) -> Option<bool> {
         ("the repository", list(SecretStore::Repository)),
         ("the organisation", of_organisation),
     ];
-    let (mut is_stored, mut is_seen) = (false, true);
+    let mut is_stored = false;
+    let mut is_seen = true;
     for ((environment, name), need) in &needs {
         let inside = environment.map_or(Ok(Vec::new()), |name| in_environment(case, name));
         findings.push(check_one(case, name, *environment, need, &inside, &open));

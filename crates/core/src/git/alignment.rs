@@ -103,12 +103,16 @@ impl<'a> Search<'a> {
 
     /// A run of lines that both sides have. A later one wins if it is longer or has a rarer line.
     fn rarest_run(&mut self, old: &Range<usize>, new: &Range<usize>) -> Option<Option<Hunk>> {
-        let (mut best, mut best_length, mut best_count) = (None, 0, MAX_OCCURRENCES + 1);
+        let mut best = None;
+        let mut best_length = 0;
+        let mut best_count = MAX_OCCURRENCES + 1;
         let mut in_new = new.start;
         while in_new < new.end {
             let Occurrences { count, first } = self.occurrences[self.new[in_new].0 as usize];
             let tries = if count <= best_count { count } else { 0 };
-            let (mut in_old, mut old_covered, mut new_covered) = (first, 0, in_new + 1);
+            let mut in_old = first;
+            let mut old_covered = 0;
+            let mut new_covered = in_new + 1;
             for _ in 0..tries {
                 if in_old >= old_covered {
                     let run = self.run_around(in_old, in_new, old, new);
@@ -170,7 +174,8 @@ impl Side<'_> {
     fn slide_gaps(&mut self, other: &Self, steps: &mut usize) -> Option<()> {
         let mut n = 0;
         while n <= self.kept.len() {
-            let (mut size, mut highest) = (0, n);
+            let mut size = 0;
+            let mut highest = n;
             while size != self.gap(n).len() {
                 size = self.gap(n).len();
                 while self.slide_up(n) {
